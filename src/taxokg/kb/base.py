@@ -1,0 +1,153 @@
+"""The knowledge base, and a data set of three of them."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from taxokg.kb.names import Bools, Ints, Names
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# Relation 0 is the taxonomy. Its id is the one that no cell can hold, so a benchmark's own "is_a" stays a fact.
+IS_A = 0
+IS_A_ID = ""
+IS_A_NAME = "is_a"
+_TAXONOMY_ONLY = Names((IS_A_ID,), (IS_A_NAME,))
+
+
+def means_is_a(relation: str) -> bool:
+    """Whether a relation is written as some form of is-a: `is_a`, `IsA`, `Is A`, `is-a`."""
+    return re.sub(r"[\s_-]", "", relation).lower() == "isa"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class KnowledgeBase:
+    """A taxonomy and a graph of facts. `edges` holds sorted, distinct rows of (head, relation, tail) numbers."""
+
+    entities: Names = field(default_factory=Names)
+    relations: Names = _TAXONOMY_ONLY
+    edges: Ints = field(default_factory=lambda: np.empty((0, 3), np.int64))
+    has_text: bool = True  # False when the names are opaque ids
+
+    @classmethod
+    def from_table(cls, table: pl.DataFrame) -> KnowledgeBase:
+        """From the text columns head, relation and tail, where the relation `IS_A_ID` marks taxonomy edges."""
+        import polars as pl
+
+        entities = Names.of(pl.concat([table["head"], table["tail"]]).unique().sort().to_list())
+        relations = Names.of([IS_A_ID, *table["relation"].unique().sort().to_list()])
+        entity, relation = pl.Enum(entities.ids), pl.Enum(relations.ids)
+        numbered = table.select("head", "relation", "tail").cast({"head": entity, "relation": relation, "tail": entity})
+        edges = numbered.select(pl.all().to_physical().cast(pl.Int64)).to_numpy()
+        return cls(entities, relations.labelled({IS_A_ID: IS_A_NAME})).with_edges(edges)
+
+    def to_table(self) -> pl.DataFrame:
+        import polars as pl
+
+        entities, relations = (pl.Series(names.ids, dtype=pl.String) for names in (self.entities, self.relations))
+        heads, links, tails = self.edges.T
+        return pl.DataFrame({"head": entities[heads], "relation": relations[links], "tail": entities[tails]})
+
+    def __len__(self) -> int:
+        return len(self.edges)
+
+    def __repr__(self) -> str:
+        return f"KnowledgeBase({len(self.entities)} entities, {len(self.facts)} facts, {len(self.taxonomy)} is-a edges)"
+
+    @cached_property
+    def taxonomy(self) -> Ints:
+        return self.edges[self.edges[:, 1] == IS_A]
+
+    @cached_property
+    def facts(self) -> Ints:
+        return self.edges[self.edges[:, 1] != IS_A]
+
+    @cached_property
+    def concepts(self) -> Ints:
+        """The entities that are the parent of something."""
+        return np.flatnonzero(np.bincount(self.taxonomy[:, 2]))
+
+    @cached_property
+    def degrees(self) -> Ints:
+        return np.bincount(self.edges[:, ::2].ravel(), minlength=len(self.entities))
+
+    @cached_property
+    def relation_counts(self) -> Ints:
+        return np.bincount(self.edges[:, 1], minlength=len(self.relations))
+
+    def ends_of(self, edges: Ints) -> Bools:
+        """For each entity, whether one of `edges` touches it."""
+        return np.bincount(edges[:, ::2].ravel(), minlength=len(self.entities)) > 0
+
+    def keys(self, edges: Ints) -> Ints:
+        """One integer an edge, in the order of `self.edges`."""
+        return np.ravel_multi_index(tuple(edges.T), self._shape)
+
+    def states(self, edges: Ints) -> Bools:
+        """For each of `edges`, whether this knowledge base has it."""
+        own, asked = self._own_keys, self.keys(edges)
+        return np.searchsorted(own, asked, "right") > np.searchsorted(own, asked)
+
+    @cached_property
+    def _own_keys(self) -> Ints:
+        return self.keys(self.edges)
+
+    @property
+    def _shape(self) -> tuple[int, int, int]:
+        entities = max(len(self.entities), 1)
+        return entities, len(self.relations), entities
+
+    def with_edges(self, edges: Ints) -> KnowledgeBase:
+        """The same names with other edges."""
+        keys = np.sort(self.keys(edges))
+        distinct = keys[np.diff(keys, prepend=-1) > 0]
+        rows = np.stack(np.unravel_index(distinct, self._shape), axis=1)
+        rows.flags.writeable = False
+        return replace(self, edges=rows)
+
+    def only(self, edges: Ints) -> KnowledgeBase:
+        """Some edges, with just the names that they use."""
+        entities, ends = np.unique(edges[:, ::2].ravel(), return_inverse=True)
+        relations, links = np.unique(np.append(edges[:, 1], IS_A), return_inverse=True)
+        part = replace(self, entities=self.entities.take(entities), relations=self.relations.take(relations))
+        return part.with_edges(np.stack([ends[::2], links[:-1], ends[1::2]], axis=1))
+
+    def locate(self, other: KnowledgeBase) -> tuple[KnowledgeBase, Ints]:
+        """This knowledge base with the new names of `other` appended, and the edges of `other` in those numbers."""
+        entities, entity_numbers = self.entities.joined(other.entities)
+        relations, relation_numbers = self.relations.joined(other.relations)
+        heads, links, tails = other.edges.T
+        edges = np.stack([entity_numbers[heads], relation_numbers[links], entity_numbers[tails]], axis=1)
+        return replace(self, entities=entities, relations=relations), edges
+
+    def union(self, other: KnowledgeBase) -> KnowledgeBase:
+        """The names and edges of both. Numbers in this one keep their meaning."""
+        if not other.entities:
+            return self
+        if not self.entities:
+            return other
+        widened, edges = self.locate(other)
+        both = widened.with_edges(np.concatenate([self.edges, edges]))
+        return replace(both, has_text=self.has_text or other.has_text)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Training, validation and test edges. Each part numbers its own names, so none leaks into another."""
+
+    train: KnowledgeBase = field(default_factory=KnowledgeBase)
+    valid: KnowledgeBase = field(default_factory=KnowledgeBase)
+    test: KnowledgeBase = field(default_factory=KnowledgeBase)
+
+    @property
+    def parts(self) -> dict[str, KnowledgeBase]:
+        return {"train": self.train, "valid": self.valid, "test": self.test}
+
+    def whole(self) -> KnowledgeBase:
+        return self.train.union(self.valid).union(self.test)
