@@ -1,0 +1,1 @@
+"""The loops that tensor operations cannot do without a huge temporary."""

@@ -1,0 +1,45 @@
+"""Compile with Numba, and spread a kernel over PyTorch's number of threads."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numba
+
+Result = TypeVar("Result")
+
+# Everything but "nnan" and "ninf": a NaN has to reach the code that reports it.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"}}
+_WORK_PER_THREAD = 2_000_000  # below this, waking a thread costs more than it saves
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A serial kernel, cached on disk. Numba's own threads would reset PyTorch's and break forked children."""
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # no cache folder is writable
+        return numba.njit(**_OPTIONS)(function)
+
+
+def inline(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A helper for kernels. LLVM inlines it, which compiles far sooner than Numba's own inlining."""
+    return numba.njit(forceinline=True, **_OPTIONS)(function)
+
+
+def in_parallel(run: Callable[[int, int], Result], count: int, work: int) -> list[Result]:
+    """Call `run(start, stop)` on ranges that cover `count` items, which take `work` operations together."""
+    import torch
+
+    threads = max(1, min(torch.get_num_threads(), count, work // _WORK_PER_THREAD))
+    first, *others = pairwise(count * thread // threads for thread in range(threads + 1))
+    futures = [_pool(os.getpid()).submit(run, *bounds) for bounds in others]
+    return [run(*first), *(future.result() for future in futures)]
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool a process, because threads do not survive a fork."""
+    return ThreadPoolExecutor(os.cpu_count(), "taxokg")

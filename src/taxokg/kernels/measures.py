@@ -1,0 +1,85 @@
+"""Compare queries with candidates, without a queries x candidates x dimension tensor.
+
+With each vector read as complex numbers (first half real, second half imaginary), the measures are the sums of:
+DOT the products, L1 the absolute differences, MODULI |q - c|, and SINES |sin(angle between q and c)| for unit ones.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from taxokg.kb.names import Floats, Ints
+from taxokg.kernels.jit import in_parallel
+from taxokg.kernels.measure_loops import DOT, L1, MODULI, SINES, loops
+
+__all__ = ["DOT", "L1", "MODULI", "SINES", "compare", "plain_measure"]
+
+_SMALLEST_MATRIX = 16
+_MOST_PLAIN_ELEMENTS = 2**26
+
+
+def compare(measure: int, queries: Tensor, table: Tensor, index: Ints) -> Tensor:
+    """The measure between each query and its candidates, as a (queries, candidates) tensor.
+
+    The queries form `len(index)` consecutive groups of equal size (the last may be short), and group g meets
+    `table[index[g]]`. So one row of `index` shares the candidates among all queries, and one row a query shares none.
+    """
+    group = -(-len(queries) // len(index))
+    # A matrix product rounds differently from batch to batch, so on a CPU it serves training only.
+    if measure == DOT and group >= _SMALLEST_MATRIX and (torch.is_grad_enabled() or not queries.is_cpu):
+        padded = functional.pad(queries, (0, 0, 0, group * len(index) - len(queries)))
+        candidates = functional.embedding(torch.as_tensor(index, device=table.device), table)
+        return (padded.unflatten(0, (len(index), group)) @ candidates.mT).flatten(0, 1)[: len(queries)].float()
+    if queries.is_cpu:
+        return _Fused.apply(queries.float().contiguous(), table.float().contiguous(), index, measure, group)
+    return compare_plainly(measure, queries, table, index, group)
+
+
+def plain_measure(measure: int, queries: Tensor, candidates: Tensor) -> Tensor:
+    """The measure in plain PyTorch, along the last dimension."""
+    if measure == DOT:
+        return (queries * candidates).sum(-1)
+    if measure == L1:
+        return (queries - candidates).abs().sum(-1)
+    (qx, qy), (cx, cy) = queries.chunk(2, -1), candidates.chunk(2, -1)
+    if measure == MODULI:
+        return torch.complex(qx - cx, qy - cy).abs().sum(-1)
+    return (qy * cx - qx * cy).abs().sum(-1)
+
+
+def compare_plainly(measure: int, queries: Tensor, table: Tensor, index: Ints, group: int) -> Tensor:
+    """`compare` for a device with no kernel, a bounded block at a time."""
+    rows = torch.as_tensor(index, device=table.device)
+    groups = torch.arange(len(queries), device=table.device) // group
+    blocks = rows.split(max(1, _MOST_PLAIN_ELEMENTS // queries.numel()), dim=1)
+    return torch.cat([plain_measure(measure, queries[:, None], table[block[groups]]) for block in blocks], dim=1)
+
+
+class _Fused(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, queries: Tensor, table: Tensor, index: Ints, measure: int, group: int) -> Tensor:
+        ctx.save_for_backward(queries, table)
+        ctx.measure = measure
+        ctx.arrays = queries.detach().numpy(), table.detach().numpy(), index, group
+        out = np.empty((len(queries), index.shape[1]), np.float32)
+        loop = loops(measure)[0]
+        in_parallel(lambda start, stop: loop(*ctx.arrays, start, stop, out), len(out), out.size * queries.shape[1])
+        return torch.from_numpy(out)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        queries, table = ctx.saved_tensors
+        weights = grads[0].contiguous().numpy()
+        query_grads = np.zeros(queries.shape, np.float32)
+        loop = loops(ctx.measure)[1]
+
+        def run(start: int, stop: int) -> Floats:
+            table_grads = np.zeros(table.shape, np.float32)  # one a thread: no race, and one order of additions
+            loop(*ctx.arrays, start, stop, weights, query_grads, table_grads)
+            return table_grads
+
+        first, *others = in_parallel(run, len(weights), weights.size * queries.shape[1])
+        return torch.from_numpy(query_grads), torch.from_numpy(sum(others, first)), None, None, None

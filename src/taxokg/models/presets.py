@@ -1,0 +1,49 @@
+"""Model names. A preset is some settings, with further ones under `tokens`, `ids` and `metagraph` for those cases."""
+
+from taxokg.errors import InputError
+from taxokg.models.config import Config, checked
+from taxokg.models.counting import COUNTING
+from taxokg.models.decoders import DECODERS
+from taxokg.models.paper_presets import PAPER_PRESETS, Settings
+
+# What a model starts from, before its preset.
+_FROM_TOKENS: Settings = {"dropout": 0.3, "unknown_rate": 0.25, "weight_decay": 0.1, "relation_negative": True}
+_FROM_ID_TABLE: Settings = {"optimizer": "adagrad", "learning_rate": 0.1, "unknown_rate": 0.05}
+
+_GRAPH: Settings = {"layers": 1, "edge_dropout": 0.15, "dropout": 0.15, "dim": 128}
+_DISTANCE: Settings = {"negatives": 64, "sharing": 64}
+
+PRESETS: dict[str, Settings] = {
+    "hakegcn": {**_GRAPH, "negatives": 128, "modulus_weight": 5.0, "phase_weight": 1.0},
+    "transe": {"decoder": "transe", **_DISTANCE},
+    "rotate": {"decoder": "rotate", **_DISTANCE},
+    "hake": {"decoder": "hake", "polar": False, "phase_bound": False, **_DISTANCE},
+    "distmult": {"decoder": "distmult"},
+    "complex": {"decoder": "complex", "penalty": 0.01},
+    "hole": {"decoder": "hole"},
+    "rgcn": {"decoder": "distmult", "layer": "rgcn", **_GRAPH},
+    "compgcn": {"decoder": "distmult", "layer": "compgcn", "operator": "multiply", **_GRAPH},
+    "ltcag": {"decoder": "ltcag"},
+    "frequency": {"decoder": "frequency"},
+    **PAPER_PRESETS,
+}
+
+
+def resolve(config: Config, has_text: bool) -> Config:
+    """The settings that `config` states, over its preset, with the encoder decided."""
+    if config.model not in PRESETS:
+        raise InputError(f"There is no model {config.model!r}. Choose from: {', '.join(PRESETS)}.")
+    stated = config.model_dump(exclude_unset=True)
+    preset = dict(PRESETS[config.model])
+    cases = {case: preset.pop(case, {}) for case in ("tokens", "ids", "metagraph")}
+    encoder = (preset | stated).get("encoder", "auto")
+    if encoder == "auto":
+        encoder = "tokens" if has_text else "ids"
+    plain_table = encoder == "ids" and not (preset | stated).get("layers")
+    base = _FROM_ID_TABLE if plain_table else _FROM_TOKENS
+    resolved = checked(base | preset | cases[encoder] | cases.get(config.pretrain, {}) | stated | {"encoder": encoder})
+    if resolved.decoder not in DECODERS | COUNTING:
+        raise InputError(f"There is no decoder {resolved.decoder!r}. Choose from: {', '.join(DECODERS | COUNTING)}.")
+    if resolved.decoder in COUNTING and resolved.pretrain != "none":
+        raise InputError(f"{resolved.model} learns nothing, so it cannot be pre-trained. Leave out --pretrain.")
+    return resolved

@@ -1,0 +1,42 @@
+"""What every model offers to evaluation and to queries."""
+
+import numpy as np
+
+from taxokg.errors import NotFiniteError
+from taxokg.kb.names import Floats, Ints
+from taxokg.kb.questions import oriented
+
+SCORES_AT_ONCE = 2**22
+_MOST_QUESTIONS = 4096
+
+
+class Scorer:
+    """Scores over the names of one knowledge base. Higher is better."""
+
+    def _scores(self, given: Ints, relations: Ints, inverse: bool, candidates: Ints) -> Floats:
+        """`candidates` has one row that all questions share, or one row a question."""
+        raise NotImplementedError
+
+    def against(self, given: Ints, relations: Ints, inverse: bool, candidates: Ints) -> Floats:
+        """Each question's score for each of `candidates`."""
+        return _finite(self._scores(given, relations, inverse, np.array(candidates[None])))
+
+    def single(self, edges: Ints, inverse: bool) -> Floats:
+        """Each edge's score, as an answer for its tail or, if `inverse`, for its head."""
+        chunks = np.split(oriented(edges, inverse), range(_MOST_QUESTIONS, len(edges), _MOST_QUESTIONS))
+        scores = [self._scores(chunk[:, 0], chunk[:, 1], inverse, chunk[:, 2:].copy())[:, 0] for chunk in chunks]
+        return _finite(np.concatenate(scores))
+
+    def whole(self, edges: Ints) -> Floats:
+        """Each edge's score as a whole: the mean of its two directions."""
+        return (self.single(edges, False) + self.single(edges, True)) / 2
+
+
+def questions_at_once(candidates: int) -> int:
+    return min(max(SCORES_AT_ONCE // max(candidates, 1), 1), _MOST_QUESTIONS)
+
+
+def _finite(scores: Floats) -> Floats:
+    if not np.isfinite(scores).all():
+        raise NotFiniteError("The model gave a score that is not a number. Train it again with a lower learning_rate.")
+    return scores
