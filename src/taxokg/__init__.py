@@ -1,0 +1,58 @@
+"""Complete a taxonomy and a knowledge graph together, for terms never seen before too."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from taxokg.errors import InputError
+    from taxokg.formats.loading import load
+    from taxokg.formats.operations import align, inspect, split
+    from taxokg.kb.base import Dataset, KnowledgeBase
+    from taxokg.metagraph.operations import build_metagraph, similar
+    from taxokg.models.config import Config
+    from taxokg.ranking.evaluate import evaluate
+    from taxokg.ranking.model import Model
+    from taxokg.ranking.train import train
+
+__all__ = [
+    "Config",
+    "Dataset",
+    "InputError",
+    "KnowledgeBase",
+    "Model",
+    "align",
+    "build_metagraph",
+    "evaluate",
+    "inspect",
+    "load",
+    "similar",
+    "split",
+    "train",
+]
+
+# Each name is imported on first use, so that the command line starts without PyTorch.
+_HOMES = {
+    "Config": "models.config",
+    "Dataset": "kb.base",
+    "InputError": "errors",
+    "KnowledgeBase": "kb.base",
+    "Model": "ranking.model",
+    "align": "formats.operations",
+    "build_metagraph": "metagraph.operations",
+    "similar": "metagraph.operations",
+    "evaluate": "ranking.evaluate",
+    "inspect": "formats.operations",
+    "load": "formats.loading",
+    "split": "formats.operations",
+    "train": "ranking.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'taxokg' has no attribute {name!r}")
+    return getattr(import_module(f"taxokg.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

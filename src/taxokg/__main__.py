@@ -1,0 +1,3 @@
+from taxokg.cli import main
+
+main()

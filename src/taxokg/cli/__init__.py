@@ -1,0 +1,36 @@
+"""The command line. It parses arguments and prints; everything else is in the library."""
+
+import logging
+import sys
+import time
+
+STARTED = time.monotonic()  # a time limit counts from here, before the slow imports
+
+
+def main() -> None:
+    from taxokg.cli.commands import app
+    from taxokg.errors import InputError, NotFiniteError
+
+    logger = logging.getLogger("taxokg")
+    logger.handlers = [_Messages()]
+    logger.setLevel(logging.INFO)
+    try:
+        app(prog_name="taxokg")
+    except (InputError, NotFiniteError, OSError) as error:
+        logger.error("Error: %s", error)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except MemoryError:
+        logger.error("Error: out of memory. Lower dim, batch or negatives with --set.")
+        sys.exit(1)
+
+
+class _Messages(logging.Handler):
+    """Writes to whatever stderr is at the moment, since a progress bar takes it over while it shows."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(printable(record.getMessage()), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, so that a name cannot steer the terminal."""
+    return "".join(repr(letter)[1:-1] if letter < " " or "\x7f" <= letter < "\xa0" else letter for letter in text)

@@ -1,0 +1,154 @@
+"""Results on stdout, as tables or JSON, and progress on stderr."""
+
+from __future__ import annotations
+
+import json
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from taxokg.cli import printable
+
+if TYPE_CHECKING:
+    from taxokg import Dataset, Model
+    from taxokg.metagraph.operations import Similar
+    from taxokg.ranking.queries import Answer, Result
+    from taxokg.training.loop import OnProgress
+
+log = logging.getLogger("taxokg")
+
+_SECONDS_BETWEEN_LINES = 10
+_BAR_WIDTH = 30
+
+
+@contextmanager
+def progress() -> Iterator[OnProgress]:
+    """A bar on a terminal, and a line now and then anywhere else."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    console, logged = Console(stderr=True), time.monotonic()
+    columns = (
+        "{task.description}",
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[note]}"),
+    )
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Loading", total=1, note="")
+
+        def update(stage: str, done: float, note: str) -> None:
+            nonlocal logged
+            bar.update(task, description=stage, completed=done, note=note)
+            if not console.is_terminal and time.monotonic() - logged > _SECONDS_BETWEEN_LINES:
+                logged = time.monotonic()
+                log.info("%s: %s", stage, note)
+
+        yield update
+
+
+def trained(model: Model, output: Path) -> None:
+    report = model.validation or {}
+    pairs = (("concepts", "map"), ("facts", "mrr"))
+    scores = [f"{name.upper()} {report[task][name]:.3f}" for task, name in pairs if report and report[task]["queries"]]
+    log.info("Saved %s.%s", output, f" Validation: {', '.join(scores)}." if scores else "")
+
+
+def interrupted(output: Path) -> None:
+    from taxokg.ranking.folder import checkpoint_path
+
+    kept = checkpoint_path(output).exists()
+    log.info("Interrupted. %s", "Run the same command with --resume to go on." if kept else "Nothing was written.")
+
+
+def written(data: Dataset, output: Path) -> None:
+    log.info("Wrote %s: %s edges.", output, ", ".join(f"{len(part):,} {name}" for name, part in data.parts.items()))
+
+
+def results(found: list[Result], as_json: bool) -> None:
+    for result in found:
+        if as_json:
+            print(json.dumps(asdict(result)))
+            continue
+        title = result.query if isinstance(result.query, str) else " | ".join(result.query)
+        unseen = f"  (unseen: {', '.join(result.unseen)})" if result.unseen else ""
+        rows = [
+            (
+                place,
+                _shown(answer),
+                answer.score,
+                "known" if answer.known else "unseen" if answer.unseen else "",
+            )
+            for place, answer in enumerate(result.answers, 1)
+        ]
+        _table(title + unseen, ["#", "answer", "score", ""], rows)
+
+
+def similar(found: list[tuple[str, list[Similar]]], as_json: bool) -> None:
+    for entity, others in found:
+        if as_json:
+            print(json.dumps({"query": entity, "answers": [other._asdict() for other in others]}))
+        else:
+            _table(entity, ["entity", "affinity"], [(_shown(other), other.affinity) for other in others])
+
+
+def figures(report: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(report))
+        return
+    for task, overall in report.items():
+        groups = {"all": overall} | {name: overall[name] for name in ("seen", "unseen") if name in overall}
+        if overall.get("queries") != 0:
+            metrics = [name for name in overall if name not in groups]
+            _table(task, ["", *groups], [(name, *(group.get(name) for group in groups.values())) for name in metrics])
+
+
+def statistics(report: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(report))
+        return
+    totals = {name: value for name, value in report.items() if isinstance(value, int)}
+    _groups("Counts", {"all": totals} | (report["splits"] if len(report["splits"]) > 1 else {}))
+    _groups("Share of names that training lacks", report["unseen"])
+    _groups("Overlap between splits", report["overlap"])
+    for kind, bins in report["histograms"].items():
+        rows = [(edges, size, "#" * -(-_BAR_WIDTH * size // max(bins.values()))) for edges, size in bins.items()]
+        if rows:
+            _table(f"{kind.capitalize()} by number of edges", ["edges", kind, ""], rows)
+
+
+def _shown(name: Answer | Similar) -> str:
+    return name.label if name.label == name.id else f"{name.label} [{name.id}]"
+
+
+def _groups(title: str, groups: dict[str, dict[str, Any]]) -> None:
+    if groups:
+        names = next(iter(groups.values()))
+        _table(title, ["", *groups], [(name, *(group[name] for group in groups.values())) for name in names])
+
+
+def _table(title: str, header: list[str], rows: Iterable[tuple[Any, ...]]) -> None:
+    """Cells are Text objects, so that brackets in a name are never read as markup."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    def cell(value: Any) -> Text:
+        if isinstance(value, str):
+            return Text(printable(value))
+        return Text(
+            "-" if value is None else f"{value:,.3f}" if isinstance(value, float) else f"{value:,}", justify="right"
+        )
+
+    table = Table(*header, box=box.SIMPLE_HEAD, show_edge=False)
+    for column in table.columns:
+        column.overflow = "fold"
+    for row in rows:
+        table.add_row(*map(cell, row))
+    Console().print(Text(printable(title), style="bold"), table, "", sep="\n")

@@ -1,0 +1,66 @@
+"""A sheet of proposed edges for people to judge, and the validity that their verdicts give."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from taxokg.errors import InputError
+from taxokg.evaluation.protocol import Proposals, Report, proposed_rows
+from taxokg.formats.text import read_delimited, refuse
+from taxokg.kb.base import KnowledgeBase
+from taxokg.kb.questions import oriented
+
+_TASKS = ("concepts", "facts")
+_YES, _NO = ["yes", "y", "1", "true"], ["no", "n", "0", "false"]
+
+
+def write_sheet(path: Path, kb: KnowledgeBase, proposals: list[Proposals], queries: int, seed: int) -> None:
+    """The best answers to `queries` random questions of each task, shuffled so that no rank sways the judge."""
+    rng = np.random.default_rng(seed)
+    with path.open("x", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["task", "head", "relation", "tail", "valid"])
+        for task, sides in zip(_TASKS, (proposals[:1], proposals[1:]), strict=True):
+            chosen = rng.permutation(sum(len(side.questions) for side in sides)) < queries
+            edges = [
+                oriented(proposed_rows(Proposals(side.inverse, side.questions[mask], side.best[mask])), side.inverse)
+                for side, mask in zip(sides, np.split(chosen, [len(sides[0].questions)]), strict=False)
+            ]
+            for head, relation, tail in rng.permutation(np.concatenate(edges)):
+                texts = kb.entities.labels[head], kb.relations.labels[relation], kb.entities.labels[tail]
+                writer.writerow([task, *map(_as_text, texts), ""])
+
+
+def read_validity(path: Path) -> Report:
+    """For each task, the share of judged rows that were found valid, and how many are judged and not."""
+    rows = read_delimited(path).with_columns(pl.col("cells").list.eval(pl.element().str.to_lowercase()))
+    header = rows.filter(pl.col("cells").list.contains("task") & pl.col("cells").list.contains("valid"))
+    if header.is_empty():
+        raise InputError(f"{path}: has no header with the columns task and valid. Use a sheet written by --sheet.")
+    line, names = header.row(0)
+    table = rows.filter(pl.col("line") > line).select(
+        "line",
+        *(
+            pl.col("cells").list.get(names.index(name), null_on_oob=True).fill_null("").alias(name)
+            for name in ("task", "valid")
+        ),
+    )
+    refuse(table, ~pl.col("task").is_in(_TASKS), path, "the task should be concepts or facts.")
+    refuse(table, ~pl.col("valid").is_in([*_YES, *_NO, ""]), path, "write yes or no under valid, or leave it empty.")
+    report = {}
+    for task in _TASKS:
+        verdicts = table.filter(task=task)["valid"]
+        judged = verdicts.filter(verdicts != "")
+        report[task] = {
+            "validity": judged.is_in(_YES).mean(),
+            "judged": len(judged),
+            "unjudged": len(verdicts) - len(judged),
+        }
+    return report
+
+
+def _as_text(cell: str) -> str:
+    """An apostrophe keeps a spreadsheet from running the cell as a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell

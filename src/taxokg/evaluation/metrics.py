@@ -1,0 +1,41 @@
+"""The TaxoKG paper's metrics, from filtered ranks."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from taxokg.kb.names import Bools, Ints
+
+Reals = NDArray[np.float64]
+PerQuery = dict[str, Reals]
+MAP_DEPTH = 15
+
+
+def concept_metrics(ranks: Reals, terms: Ints) -> PerQuery:
+    """AP@15 and P@k of terms 0, 1, ..., given the filtered rank of each of their gold concepts."""
+    order = np.lexsort((ranks, terms))
+    ranks, terms = ranks[order], terms[order]
+    golds = np.bincount(terms)
+    # A filtered rank skips the term's other gold concepts. In one list, those ranked above take their places again.
+    hits = np.arange(len(terms)) - (np.cumsum(golds) - golds)[terms] + 1
+    places = ranks + hits - 1
+    precisions = np.bincount(terms, hits / places * (places <= MAP_DEPTH))
+    return {
+        "map": precisions / np.minimum(golds, MAP_DEPTH),
+        **{f"p@{k}": np.bincount(terms, places <= k) / k for k in (1, 3, 10)},
+    }
+
+
+def fact_metrics(ranks: Reals) -> PerQuery:
+    return {"mrr": 1 / ranks, "mr": ranks, **{f"hits@{k}": (ranks <= k) * 1.0 for k in (1, 3, 10, 30, 50)}}
+
+
+def means(metrics: PerQuery, chosen: Bools) -> dict[str, float | None]:
+    """The mean of each metric over the chosen queries, and their number."""
+    figures = {name: float(values[chosen].mean()) if chosen.any() else None for name, values in metrics.items()}
+    return {**figures, "queries": int(chosen.sum())}
+
+
+def evenness(answers: Ints) -> float:
+    """Pielou's evenness: 1 when all the answers given come up equally often."""
+    shares = np.unique(answers, return_counts=True)[1] / len(answers)
+    return float(-(shares * np.log(shares)).sum() / np.log(len(shares))) if len(shares) > 1 else 0.0

@@ -1,0 +1,105 @@
+"""The TaxoKG paper's protocol: which questions are asked, among which candidates, and filtered by what."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from taxokg.evaluation.metrics import PerQuery, concept_metrics, evenness, fact_metrics, means
+from taxokg.evaluation.ranks import Pool, Ranked, rank
+from taxokg.kb.base import KnowledgeBase
+from taxokg.kb.names import Bools, Ints
+from taxokg.kb.questions import KnownAnswers, oriented
+from taxokg.models.scorer import Scorer
+
+Report = dict[str, Any]
+TOP = 5
+
+
+class Proposals(NamedTuple):
+    """Questions in one direction, as (given, relation) rows, and the best answers to each."""
+
+    inverse: bool
+    questions: Ints
+    best: Ints
+
+
+class Exam:
+    """The edges of `asked`, set as questions for a model that knows `kb`.
+
+    The edges of `others` are filtered and their names are candidates, but the model never reads them: its scorer
+    has to be made for `self.kb`, which has the further names and no further edge.
+    """
+
+    def __init__(self, kb: KnowledgeBase, asked: KnowledgeBase, others: Sequence[KnowledgeBase] = ()) -> None:
+        located = []
+        for part in (*others, asked):
+            kb, edges = kb.locate(part)
+            located.append(edges)
+        self.kb = kb
+        self.asked = kb.with_edges(located[-1])
+        known = kb.with_edges(np.concatenate([kb.edges, *located[:-1]]))
+        everything = kb.with_edges(np.concatenate([known.edges, self.asked.edges]))
+        self._answers = [(KnownAnswers(known, side), KnownAnswers(self.asked, side)) for side in (False, True)]
+        self._concepts = Pool(everything.concepts, len(kb.entities))
+        # An entity that a file declares without any edge is a candidate too.
+        in_facts = everything.ends_of(everything.facts) | (everything.degrees == 0)
+        self._entities = Pool(np.flatnonzero(in_facts), len(kb.entities))
+        self._taxonomy, self._facts = self.asked.taxonomy, self.asked.facts
+
+    def shorten(self, most: int, seed: int) -> None:
+        """Ask about at most this many terms and facts. The filter and the candidates stay whole."""
+        rng = np.random.default_rng(seed)
+        terms = rng.permutation(np.unique(self._taxonomy[:, 0]))[:most]
+        self._taxonomy = self._taxonomy[np.isin(self._taxonomy[:, 0], terms)]
+        self._facts = rng.permutation(self._facts)[:most]
+
+    def take(self, scorer: Scorer, top: int = TOP) -> tuple[Report, list[Proposals]]:
+        """The figures of both tasks, and the `top` answers behind freshness and diversity."""
+        concepts = self._ask(scorer, self._taxonomy, False, self._concepts, top)
+        tails, heads = (self._ask(scorer, self._facts, inverse, self._entities, top) for inverse in (False, True))
+        proposals = [
+            Proposals(inverse, ranked.questions, ranked.best)
+            for inverse, ranked in ((False, concepts), (False, tails), (True, heads))
+        ]
+        has_edges = self.kb.degrees > 0
+        fact_seen = has_edges[self._facts[:, ::2]].all(axis=1) & (self.kb.relation_counts[self._facts[:, 1]] > 0)
+        report = {
+            "concepts": self._figures(
+                concept_metrics(concepts.ranks, concepts.question_of_row),
+                has_edges[concepts.questions[:, 0]],
+                proposals[:1],
+            ),
+            "facts": self._figures(
+                fact_metrics(np.concatenate([tails.ranks, heads.ranks])), np.tile(fact_seen, 2), proposals[1:]
+            ),
+        }
+        return report, proposals
+
+    def _ask(self, scorer: Scorer, edges: Ints, inverse: bool, pool: Pool, top: int) -> Ranked:
+        return rank(scorer, oriented(edges, inverse), inverse, pool, *self._answers[inverse], top)
+
+    def _figures(self, metrics: PerQuery, seen: Bools, proposals: list[Proposals]) -> Report:
+        figures: Report = means(metrics, np.ones_like(seen))
+        if proposals[0].best.shape[1]:
+            rows = [proposed_rows(each) for each in proposals]
+            answers = np.concatenate([each[:, 2] for each in rows])
+            gold = sum(self.asked.states(oriented(r, p.inverse)).sum() for r, p in zip(rows, proposals, strict=True))
+            figures["freshness"] = float(1 - gold / len(answers)) if len(answers) else None
+            figures["diversity"] = evenness(answers) if len(answers) else None
+        return figures | {"seen": means(metrics, seen), "unseen": means(metrics, ~seen)}
+
+
+def proposed_rows(proposals: Proposals) -> Ints:
+    """Every proposal as (given, relation, answer)."""
+    rows = np.column_stack([np.repeat(proposals.questions, proposals.best.shape[1], axis=0), proposals.best.ravel()])
+    return rows[rows[:, 2] >= 0]
+
+
+def headline(report: Report) -> float:
+    """The one figure that validation follows: MAP and MRR, each weighted by the root of its number of queries."""
+    tasks = [
+        (report["concepts"]["map"], report["concepts"]["queries"]),
+        (report["facts"]["mrr"], report["facts"]["queries"]),
+    ]
+    return float(np.average([figure or 0 for figure, _ in tasks], weights=[np.sqrt(count) for _, count in tasks]))

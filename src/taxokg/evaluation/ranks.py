@@ -1,0 +1,81 @@
+"""Filtered ranks and best answers, a bounded chunk of questions at a time."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from taxokg.kb.names import Floats, Ints
+from taxokg.kb.questions import KnownAnswers
+from taxokg.kernels.jit import kernel
+from taxokg.models.scorer import Scorer, questions_at_once
+
+
+class Pool:
+    """The distinct entities that may answer."""
+
+    def __init__(self, candidates: Ints, entities: int) -> None:
+        self.candidates = candidates
+        self.columns = np.full(entities, -1)
+        self.columns[candidates] = np.arange(len(candidates))
+
+    def cells(self, known: KnownAnswers, questions: Ints) -> tuple[Ints, Ints]:
+        """Where the known answers to `questions` stand in their table of scores."""
+        rows, answers = known.pairs(*questions.T)
+        columns = self.columns[answers]
+        return rows[columns >= 0], columns[columns >= 0]
+
+
+class Ranked(NamedTuple):
+    ranks: NDArray[np.float64]  # one for each row asked
+    questions: Ints  # the distinct (given, relation) pairs
+    question_of_row: Ints
+    best: Ints  # for each question its best answers, the held-out ones included, and -1 where they run out
+
+
+def scored_chunks(scorer: Scorer, questions: Ints, inverse: bool, pool: Pool) -> Iterator[tuple[int, Ints, Floats]]:
+    """Rows of (given, relation) a chunk at a time: where the chunk starts, its rows, and their scores."""
+    size = questions_at_once(len(pool.candidates))
+    for start in range(0, len(questions), size):
+        chunk = questions[start : start + size]
+        yield start, chunk, scorer.against(chunk[:, 0], chunk[:, 1], inverse, pool.candidates)
+
+
+def rank(
+    scorer: Scorer, rows: Ints, inverse: bool, pool: Pool, known: KnownAnswers, held_out: KnownAnswers, top: int
+) -> Ranked:
+    """The rank of each row's (given, relation, answer) among the candidates that are neither known nor held out."""
+    questions, question_of_row = np.unique(rows[:, :2], axis=0, return_inverse=True)
+    question_of_row = question_of_row.ravel()
+    ranks, best = np.empty(len(rows)), np.full((len(questions), top), -1)
+    for start, chunk, scores in scored_chunks(scorer, questions, inverse, pool):
+        asked = np.flatnonzero((question_of_row >= start) & (question_of_row < start + len(chunk)))
+        owners = question_of_row[asked] - start
+        own_scores = scores[owners, pool.columns[rows[asked, 2]]]
+        scores[pool.cells(known, chunk)] = -np.inf
+        for position, row in enumerate(scores if top else ()):
+            columns = best_columns(row, top)
+            best[start + position, : len(columns)] = pool.candidates[columns]
+        scores[pool.cells(held_out, chunk)] = -np.inf
+        ranks[asked] = _middle_ranks(scores, owners, own_scores)
+    return Ranked(ranks, questions, question_of_row, best)
+
+
+def best_columns(scores: Floats, top: int) -> Ints:
+    """The first `top` of one fixed order: by score, then by position. A score of minus infinity is left out."""
+    cut = max(len(scores) - top, 0)
+    lowest = np.partition(scores, cut)[cut] if cut else -np.inf
+    contenders = np.flatnonzero(scores >= max(lowest, np.finfo(scores.dtype).min))
+    return contenders[np.argsort(-scores[contenders], kind="stable")[:top]]
+
+
+@kernel
+def _middle_ranks(rivals: Floats, owners: Ints, scores: Floats) -> NDArray[np.float64]:
+    ranks = np.empty(len(scores))
+    for i, score in enumerate(scores):
+        row, halves = rivals[owners[i]], 0
+        for j in range(len(row)):
+            halves += (row[j] > score) + (row[j] >= score)
+        ranks[i] = 1 + halves / 2
+    return ranks

@@ -1,0 +1,100 @@
+"""A model's folder: JSON and safetensors, named by content, with `model.json` to say which files are current.
+
+A save writes the new files beside the old ones and then replaces `model.json`, so a kill at any moment leaves one
+whole model. Other files in the folder are left alone.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from taxokg.errors import InputError
+from taxokg.formats.output import PARTIAL, is_free, new_folder, write_file
+
+FORMAT = 1
+MANIFEST = "model.json"
+_KIND = "taxokg model"
+_OWN_FILE = re.compile(r"(names|graph|weights)-[0-9a-f]{16}\.(json|safetensors)")
+_READ_ATTEMPTS = 3
+
+
+def checkpoint_path(folder: Path) -> Path:
+    """Beside the folder, so that an interrupted run does not look like a model."""
+    folder = folder.resolve()
+    return folder.with_name(f"{folder.name}.checkpoint.safetensors")
+
+
+def require_replaceable(folder: Path) -> None:
+    if not is_free(folder):
+        try:
+            _manifest(folder)
+        except InputError as error:
+            raise InputError(
+                f"{folder}: exists and is not a model that this version can replace. Choose another path."
+            ) from error
+
+
+def write_folder(folder: Path, description: dict[str, Any], files: dict[str, bytes]) -> None:
+    require_replaceable(folder)
+    digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    stored = {name: _stored_name(name, digest) for name, digest in digests.items()}
+    manifest = {"kind": _KIND, "format": FORMAT, "sha256": digests, **description}
+    with new_folder(folder) if is_free(folder) else _locked(folder) as target:
+        for name, content in files.items():
+            write_file(target / stored[name], content)
+        write_file(target / MANIFEST, json.dumps(manifest, indent=1).encode())
+        for path in target.iterdir():
+            outdated = _OWN_FILE.fullmatch(path.name) and path.name not in stored.values()
+            if outdated or (path.name.startswith(".") and path.name.endswith(PARTIAL) and path.is_file()):
+                path.unlink()
+
+
+def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The description and the files that `write_folder` was given."""
+    for _ in range(_READ_ATTEMPTS):  # a save in another process may switch the files between two reads
+        manifest = _manifest(folder)
+        with suppress(FileNotFoundError):
+            digests = manifest["sha256"].items()
+            files = {name: (folder / _stored_name(name, digest)).read_bytes() for name, digest in digests}
+            if all(hashlib.sha256(files[name]).hexdigest() == digest for name, digest in digests):
+                return manifest, files
+    raise InputError(f"{folder}: a file of this model is missing or altered. Restore the folder, or train again.")
+
+
+def _manifest(folder: Path) -> dict[str, Any]:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        unfinished = checkpoint_path(folder).exists()
+        remedy = (
+            "Its training was interrupted: run it again with --resume."
+            if unfinished
+            else "Give a folder that `taxokg train` wrote."
+        )
+        raise InputError(f"{folder}: is not a model. {remedy}") from None
+    except ValueError as error:
+        raise InputError(f"{folder / MANIFEST}: is damaged ({error}). Restore the folder, or train again.") from error
+    if not isinstance(manifest, dict) or manifest.get("kind") != _KIND or not isinstance(manifest.get("sha256"), dict):
+        raise InputError(f"{folder}: is not a taxokg model. Give a folder that `taxokg train` wrote.")
+    if manifest.get("format") != FORMAT:
+        raise InputError(
+            f"{folder}: has format {manifest.get('format')}, and this version reads {FORMAT}. Upgrade taxokg."
+        )
+    return manifest
+
+
+def _stored_name(name: str, digest: str) -> str:
+    path = Path(name)
+    return f"{path.stem}-{str(digest)[:16]}{path.suffix}"
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[Path]:
+    with FileLock(folder / ".lock"):
+        yield folder

@@ -1,0 +1,117 @@
+"""From data to a model."""
+
+import hashlib
+import logging
+import os
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from taxokg.errors import InputError
+from taxokg.formats.loading import Data, load
+from taxokg.kb.base import Dataset, KnowledgeBase
+from taxokg.kb.splits import hold_out
+from taxokg.models.config import Config, checked
+from taxokg.models.counting import COUNTING
+from taxokg.models.network import Network
+from taxokg.models.phrases import vocabulary_of
+from taxokg.models.presets import resolve
+from taxokg.ranking.folder import checkpoint_path, require_replaceable
+from taxokg.ranking.model import Model
+from taxokg.training.loop import OnProgress, Trainer
+from taxokg.training.plan import plan, validation_exam
+
+log = logging.getLogger("taxokg")
+
+# Kept back from a time limit, to save the model and leave.
+_CLOSING_SECONDS = 1.5
+_SAVED_VALUES_A_SECOND = 5e7
+
+
+def train(
+    data: Data,
+    output: str | os.PathLike[str] | None = None,
+    config: Config | None = None,
+    *,
+    resume: bool = False,
+    on_progress: OnProgress | None = None,
+    started: float | None = None,
+    **settings: Any,
+) -> Model:
+    """Train a model on `data` and, if `output` is given, save it there.
+
+    `settings` are Config fields, such as `model="transe"` or `time_limit=60`, and win over `config`. With an
+    `output`, an interrupted run leaves a checkpoint for `resume`. The time limit counts from `started`, a reading
+    of `time.monotonic` that is now unless given.
+    """
+    started = time.monotonic() if started is None else started
+    stated = checked((config.model_dump(exclude_unset=True) if config else {}) | settings)
+    resolve(stated, has_text=True)  # a wrong setting is reported before any data is read
+    checkpoint = _prepare(Path(output)) if output is not None else None
+    if resume and not (checkpoint and checkpoint.exists()):
+        raise InputError(f"There is no checkpoint to resume for {output}. Train without --resume.")
+    given = load(data)
+    if not len(given.train):
+        raise InputError("There are no training edges. Give a file of triples, or a folder with a training file.")
+    config = resolve(stated, given.train.has_text)
+    edges, valid = (given.train, given.valid) if len(given.valid) else hold_out(given.train, config.seed)
+    if config.decoder in COUNTING:
+        model = _count(config, given.train, edges, valid)
+    else:
+        with torch.random.fork_rng(devices=[]), torch.enable_grad():
+            torch.manual_seed(config.seed)
+            network = Network(config, given.train, vocabulary_of(given.train) if config.encoder == "tokens" else ())
+            trainer = Trainer(_on_device(network), _digest(config, given), checkpoint, started, _time_to_train(network))
+            if resume and checkpoint:
+                trainer.resume(checkpoint)
+            state = trainer.fit(plan(network, given.train, edges, valid), on_progress)
+        log.info("Trained %s for %d steps in %.0f s.", config.model, sum(state.finished), state.seconds)
+        model = Model(config, given.train, network.cpu().eval(), state.validation, state.history)
+    if output is not None and checkpoint:
+        model.save(output)
+        checkpoint.unlink(missing_ok=True)
+    return model
+
+
+def _prepare(output: Path) -> Path:
+    """Fail now, not after training, if the model cannot be saved. Returns where its checkpoint goes."""
+    require_replaceable(output)
+    nearest = next(folder for folder in output.resolve().parents if folder.exists())
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(f"{output}: cannot be written ({error.strerror}). Choose another path.") from error
+    return checkpoint_path(output)
+
+
+def _count(config: Config, whole: KnowledgeBase, edges: KnowledgeBase, valid: KnowledgeBase) -> Model:
+    if not len(valid):
+        return Model(config, whole, None)
+    exam = validation_exam(edges, valid, config.seed)
+    return Model(config, whole, None, exam.take(COUNTING[config.decoder](exam.kb), top=0)[0])
+
+
+def _on_device(network: Network) -> Network:
+    try:
+        torch.ones(1, device=network.config.device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"PyTorch cannot use the device {network.config.device!r} here. Use --device cpu.") from error
+    return network.to(network.config.device)
+
+
+def _time_to_train(network: Network) -> float | None:
+    limit = network.config.time_limit
+    values = sum(parameter.numel() for parameter in network.parameters())
+    return None if limit is None else limit - _CLOSING_SECONDS - values / _SAVED_VALUES_A_SECOND
+
+
+def _digest(config: Config, data: Dataset) -> str:
+    """What must be the same for a run to resume."""
+    digest = hashlib.sha256(config.model_dump_json(exclude={"device", "time_limit"}).encode())
+    for kb in (data.train, data.valid):
+        digest.update(repr((kb.entities, kb.relations)).encode())
+        digest.update(kb.edges.tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,165 @@
+"""The one training loop: steps, validation, early stopping, the clock and checkpoints."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from taxokg.errors import NotFiniteError
+from taxokg.evaluation.protocol import Report, headline
+from taxokg.models.config import Config
+from taxokg.models.network import Network, View
+from taxokg.training.batches import Batches
+from taxokg.training.checkpoint import State, load_checkpoint, save_checkpoint
+from taxokg.training.objective import batch_loss
+from taxokg.training.optimizers import optimizer_for
+from taxokg.training.process import deferred_interrupt, precision, recycled_memory
+from taxokg.training.schedule import progress, rate_factor
+
+log = logging.getLogger("taxokg")
+
+OnProgress = Callable[[str, float, str], None]  # the stage's name, the share of it done, and a line about it
+
+_FIRST_CHECK = 50
+_CHECK_GROWTH = 1.25  # checks thin out, so that they cost a small share of a run of any length
+_REAL_GAIN = 1.002
+_WIND_DOWN = 1.2
+_CHECKPOINT_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One stretch of training on one graph."""
+
+    name: str
+    view: View
+    config: Config
+    steps: Callable[[int, list[int]], int]  # from the steps in an epoch and the steps of the stages before
+    time_share: float  # of the time that is left when it starts
+    validate: Callable[[], Report] | None = None
+    continues: bool = False  # whether it keeps the optimiser of the stage before
+    finish: Callable[[], None] | None = None
+
+
+class Trainer:
+    """Takes a network through its stages. `started` and `deadline` are on the clock of `time.monotonic`."""
+
+    def __init__(
+        self, network: Network, run: str, checkpoint: Path | None, started: float, limit: float | None
+    ) -> None:
+        self.network, self.run, self.checkpoint, self.started, self.limit = network, run, checkpoint, started, limit
+        self.state = State()
+        self.best: dict[str, Tensor] = {}
+        self.optimizer = optimizer_for(network, network.config)
+        self._optimizer_state: dict[int, Any] = {}
+        self._saved = time.monotonic()
+
+    def resume(self, checkpoint: Path) -> None:
+        self.state, self.best, self._optimizer_state = load_checkpoint(checkpoint, self.run, self.network)
+        self.started -= self.state.seconds
+        log.info("Resuming at step %d.", self.state.step)
+
+    def fit(self, stages: list[Stage], on_progress: OnProgress | None) -> State:
+        state = self.state
+        with deferred_interrupt() as interrupted, recycled_memory():
+            for stage in stages[state.stage :]:
+                for done, loss in self._steps(stage):
+                    if on_progress:
+                        best = f", validation {state.best:.3f}" if state.validation else ""
+                        on_progress(stage.name, done, f"step {state.step}, loss {loss:.3f}{best}")
+                    if interrupted.is_set() or time.monotonic() - self._saved > _CHECKPOINT_SECONDS:
+                        self._save()
+                    if interrupted.is_set():
+                        raise KeyboardInterrupt
+                if self.best:
+                    self.network.load_state_dict(self.best)
+                if stage.finish:
+                    stage.finish()
+                state.finished.append(state.step)
+                state.stage, state.step, state.stale, self.best = state.stage + 1, 0, 0, {}
+        state.seconds = self._seconds()
+        return state
+
+    def _steps(self, stage: Stage) -> Iterator[tuple[float, float]]:
+        """Train until the stage is over. After each step, when the state is fit to save, yield (share done, loss)."""
+        state, config = self.state, stage.config
+        batches = Batches(stage.view.kb, config)
+        self._enter(stage, batches.steps_per_epoch)
+        done = self._progress(stage) if state.step else 0.0
+        while done < 1:
+            rate = config.learning_rate * rate_factor(config.schedule, state.step, state.steps, done)
+            for group in self.optimizer.param_groups:
+                group["lr"] = rate * group["share"]
+            loss = self._step(stage, batches)
+            state.step += 1
+            done = self._progress(stage)
+            if stage.validate and (state.step >= state.next_check or done >= 1):
+                self._check(stage.validate, config, state.step / batches.steps_per_epoch, loss)
+                # If the clock ran out during the check, that check was the last.
+                done = max(done, self._progress(stage))
+            yield min(done, 1), loss
+
+    def _enter(self, stage: Stage, steps_per_epoch: int) -> None:
+        state = self.state
+        if not stage.continues:
+            self.optimizer = optimizer_for(self.network, stage.config)
+        if self._optimizer_state:
+            self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": self._optimizer_state})
+            self._optimizer_state = {}
+        if state.step == 0:
+            self.network.count_uses(stage.view)
+            state.steps, state.stage_start = stage.steps(steps_per_epoch, state.finished), self._seconds()
+            state.next_check = max(_FIRST_CHECK, steps_per_epoch)
+
+    def _step(self, stage: Stage, batches: Batches) -> float:
+        state, config = self.state, stage.config
+        torch.manual_seed(hash((config.seed, state.stage, state.step)))
+        self.network.train()
+        with precision(config):
+            loss = batch_loss(self.network, stage.view, batches.at(state.step), config)
+        if not math.isfinite(value := loss.item()):
+            raise NotFiniteError(f"Training diverged at step {state.step}. Set a lower learning_rate and train again.")
+        loss.backward()
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        return value
+
+    def _check(self, validate: Callable[[], Report], config: Config, epoch: float, loss: float) -> None:
+        state, before = self.state, self._seconds()
+        report = validate()
+        score = headline(report)
+        state.check_seconds = self._seconds() - before
+        state.next_check = max(int(state.step * _CHECK_GROWTH), state.step + _FIRST_CHECK)
+        figures = {"map": report["concepts"]["map"], "mrr": report["facts"]["mrr"]}
+        state.history.append({"step": state.step, "epoch": epoch, "seconds": self._seconds(), "loss": loss, **figures})
+        state.stale = 0 if score > state.best * _REAL_GAIN else state.stale + 1
+        if score >= state.best:
+            state.best, state.validation = score, report
+            self.best = {name: value.clone() for name, value in self.network.state_dict().items()}
+        if config.patience and state.stale == config.patience and state.step * _WIND_DOWN < state.steps:
+            # Stopping dead would skip the fall of the learning rate, so go back to the best and let it fall there.
+            self.network.load_state_dict(self.best)
+            state.steps = int(state.step * _WIND_DOWN)
+
+    def _progress(self, stage: Stage) -> float:
+        state, budget = self.state, None
+        if self.limit is not None:
+            budget = (self.limit - state.stage_start) * stage.time_share - (
+                state.check_seconds if stage.validate else 0
+            )
+        return progress(state.step, state.steps, self._seconds() - state.stage_start, budget)
+
+    def _seconds(self) -> float:
+        return time.monotonic() - self.started
+
+    def _save(self) -> None:
+        if self.checkpoint:
+            self.state.seconds = self._seconds()
+            save_checkpoint(self.checkpoint, self.run, self.state, self.network, self.best, self.optimizer)
+        self._saved = time.monotonic()

@@ -1,0 +1,64 @@
+"""The loss of one batch."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from taxokg.models.config import Config
+from taxokg.models.network import Network, View
+from taxokg.training.batches import Batch, Part
+from taxokg.training.losses import LOSSES
+
+
+def batch_loss(network: Network, view: View, batch: Batch, config: Config) -> Tensor:
+    """The mean loss of the batch's questions, with all their names encoded in one pass."""
+    entities, relations = [], []
+    for part in batch.parts:
+        entities += [part.edges[:, 0], part.edges[:, 2], *(side.entities for side in part.negatives.values())]
+        relations += [part.edges[:, 1], part.rivals]
+    encoded = network.encode(view, np.concatenate(entities), np.concatenate(relations), batch.visible)
+    entity_vectors, relation_vectors = (
+        iter(vectors.split([len(numbers) for numbers in lists]))
+        for vectors, lists in zip(encoded, (entities, relations), strict=True)
+    )
+    losses = [_part_loss(network, part, entity_vectors, relation_vectors, config) for part in batch.parts]
+    return torch.stack(losses).sum() / sum(len(part.edges) * len(part.negatives) for part in batch.parts)
+
+
+def _part_loss(
+    network: Network, part: Part, entities: Iterator[Tensor], relations: Iterator[Tensor], config: Config
+) -> Tensor:
+    """The summed loss of one part. It takes its vectors in the order that `batch_loss` listed them."""
+    decoder = network.decoder
+    heads, tails, links, rivals = next(entities), next(entities), next(relations), next(relations)
+    ends, own = (decoder.entities(heads), decoder.entities(tails)), np.arange(len(heads)).reshape(-1, 1)
+
+    def ask(given: Tensor, vectors: Tensor, inverse: bool) -> Tensor:
+        directed, invert = network.directed(vectors, inverse)
+        return decoder.query(given, decoder.relations(directed), invert)
+
+    total = heads.new_zeros(())
+    for inverse, negatives in part.negatives.items():
+        given, answer = ends[::-1] if inverse else ends
+        query, log_weights = ask(given, links, inverse), negatives.log_weights
+        right = decoder.score(query, answer, own)
+        itself = decoder.score(query, given, own) if config.self_negative else right.detach()  # else it is excluded
+        wrong = [itself, decoder.score(query, decoder.entities(next(entities)), negatives.index)]
+        if len(rivals):
+            wrong.append(decoder.score(ask(given, rivals, inverse), answer, own))
+            log_weights = np.column_stack([log_weights, part.rival_log_weights])
+        losses = LOSSES[config.loss](right[:, 0], torch.cat(wrong, 1), torch.as_tensor(log_weights).to(right), config)
+        total = total + (losses * torch.as_tensor(part.weights).to(losses)).sum()
+    if config.penalty:
+        sizes = [_penalty(decoder.squared_sizes(vectors), config.penalty_power) for vectors in (heads, tails, links)]
+        # A question meets only one of a relation's two reciprocal vectors.
+        per_question = sizes[0] + sizes[1] + sizes[2] / (2 if config.reciprocal else 1)
+        total = total + config.penalty * len(part.negatives) * per_question
+    return total
+
+
+def _penalty(squares: Tensor, power: int) -> Tensor:
+    """The sum of size^power. The floor keeps the root's derivative finite at zero."""
+    return (squares * (squares + 1e-12).sqrt()).sum() if power == 3 else squares.sum()

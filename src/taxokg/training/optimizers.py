@@ -1,0 +1,79 @@
+"""Optimisers. Adagrad and SGD touch only the table rows of the batch."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from taxokg.kb.names import Floats, Ints
+from taxokg.kernels.jit import kernel
+from taxokg.models.config import Config
+
+_FLOOR = 1e-30
+
+
+def optimizer_for(network: nn.Module, config: Config) -> torch.optim.Optimizer:
+    """Its groups carry their `share` of the learning rate."""
+    named = list(network.named_parameters())
+    matrices = [value for name, value in named if value.dim() > 1 and "table" not in name]
+    others = [value for name, value in named if value.dim() == 1 or "table" in name]
+    parameters = [{"params": others, "share": 1.0}, {"params": matrices, "share": config.layer_rate}]
+    rate, decay = config.learning_rate, config.weight_decay
+    match config.optimizer:
+        case "adamw":
+            return torch.optim.AdamW(parameters, rate, (0.9, 0.99), weight_decay=decay, fused=True)
+        case "adam":
+            return torch.optim.Adam(parameters, rate, weight_decay=decay, fused=True)
+        case "radam":
+            return torch.optim.RAdam(parameters, rate, weight_decay=decay)
+    return RowOptimizer(parameters, {"lr": rate, "adaptive": config.optimizer == "adagrad"})
+
+
+class RowOptimizer(torch.optim.Optimizer):
+    """SGD, or Adagrad with one accumulator a row."""
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                if parameter.grad is None:
+                    continue
+                table, grad = parameter.view(len(parameter), -1), parameter.grad
+                if not self.state[parameter]:
+                    self.state[parameter]["squares"] = table.new_zeros(len(table))
+                squares = self.state[parameter]["squares"]
+                if table.is_cpu:
+                    rows = grad._indices()[0].numpy() if grad.is_sparse else np.arange(len(table))
+                    values = (grad._values() if grad.is_sparse else grad).reshape(len(rows), -1).contiguous().numpy()
+                    arrays = table.detach().numpy(), squares.numpy(), rows, np.argsort(rows, kind="stable"), values
+                    _update_rows(*arrays, group["lr"], group["adaptive"])
+                else:
+                    update_plainly(table, squares, grad.to_dense().view_as(table), group["lr"], group["adaptive"])
+
+
+def update_plainly(table: Tensor, squares: Tensor, grad: Tensor, rate: float, adaptive: bool) -> None:
+    """The same update for a device with no kernel."""
+    squares += grad.square().mean(1)
+    table -= rate * (grad / (squares[:, None] + _FLOOR).sqrt() if adaptive else grad)
+
+
+@kernel
+def _update_rows(
+    table: Floats, squares: Floats, rows: Ints, order: Ints, grads: Floats, rate: float, adaptive: bool
+) -> None:
+    total = np.zeros(table.shape[1], np.float32)
+    for position, entry in enumerate(order):
+        row, grad = rows[entry], grads[entry]
+        for k in range(len(total)):
+            total[k] += grad[k]
+        if position + 1 < len(order) and rows[order[position + 1]] == row:
+            continue
+        square = np.float32(0)
+        for k in range(len(total)):
+            square += total[k] * total[k]
+        squares[row] += square / len(total)
+        step, weights = np.float32(rate / np.sqrt(squares[row] + _FLOOR) if adaptive else rate), table[row]
+        for k in range(len(total)):
+            weights[k] -= step * total[k]
+            total[k] = 0
