@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: install demo test lint check-wheel
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+demo: install
+	$(BIN)/taxokg train src/taxokg/demo/wordnet.tsv -o demo-model --time-limit 90
+	$(BIN)/taxokg classify demo-model "moon orchid" "lower wing artery" "walnut bread" --top 3
+	$(BIN)/taxokg classify demo-model zorvane --facts src/taxokg/demo/new-facts.tsv --top 3
+	$(BIN)/taxokg predict demo-model "rear seat" "part of" "?" --top 3
+
+test: install
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+check-wheel: install
+	scripts/check_wheel.sh

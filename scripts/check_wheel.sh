@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Build the wheel, and run the main job from it outside the checkout, with the libraries of .venv.
+set -euo pipefail
+python="$PWD/.venv/bin/python"
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+"$python" -m pip wheel --quiet --no-deps --wheel-dir "$scratch" .
+"$python" -m pip install --quiet --no-deps --target "$scratch/site" "$scratch"/taxokg-*.whl
+cd "$scratch"
+export PYTHONPATH="$scratch/site"
+"$python" -c 'import sys, taxokg; assert taxokg.__file__.startswith(sys.argv[1]), taxokg.__file__' "$scratch"
+site/bin/taxokg train site/taxokg/demo/wordnet.tsv -o model --epochs 2
+site/bin/taxokg classify model "moon orchid" --top 3

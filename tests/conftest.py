@@ -1,0 +1,103 @@
+import json
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+import torch
+from hypothesis import settings
+
+import taxokg
+from taxokg import cli
+
+settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
+settings.load_profile("seeded")
+
+KINDS = {
+    "bird": ("nests in", "tree"),
+    "fish": ("swims in", "river"),
+    "tool": ("kept in", "shed"),
+    "fruit": ("grows in", "orchard"),
+}
+SMALL = {"dim": 32, "token_dim": 32, "negatives": 16}
+
+
+def toy_rows():
+    """Twelve members of each kind. Half are named after their kind, and all have the kind's own fact."""
+    rows = []
+    for kind, (relation, place) in KINDS.items():
+        for number in range(12):
+            name = f"{kind[::-1]}{number}" + (f" {kind}" if number % 2 else "")
+            rows += [(name, "is_a", kind), (name, relation, place)]
+        rows += [(kind, "is_a", "thing"), (kind, relation, place)]
+    return rows
+
+
+def knowledge_base(rows):
+    return taxokg.load(pl.DataFrame(rows, schema=["head", "relation", "tail"], orient="row")).train
+
+
+def random_rows(seed, entities=30, relations=4, edges=150):
+    rng = np.random.default_rng(seed)
+    names = ["is_a", *(f"r{n}" for n in range(relations))]
+    return sorted({(f"e{h}", str(rng.choice(names)), f"e{t}") for h, t in rng.integers(entities, size=(edges, 2))})
+
+
+def rows_of(kb):
+    return {(head, relation or "is_a", tail) for head, relation, tail in kb.to_table().rows()}
+
+
+def write_rows(path, rows):
+    path.write_text("".join("\t".join(row) + "\n" for row in rows), encoding="utf-8")
+    return path
+
+
+def same_weights(first, second):
+    weights = first.network.state_dict(), second.network.state_dict()
+    return all(torch.equal(weights[0][name], weights[1][name]) for name in weights[0])
+
+
+@pytest.fixture(scope="session")
+def toy():
+    return knowledge_base(toy_rows())
+
+
+@pytest.fixture(scope="session")
+def toy_file(tmp_path_factory):
+    return write_rows(tmp_path_factory.mktemp("data") / "toy.tsv", toy_rows())
+
+
+@pytest.fixture(scope="session")
+def model_folder(tmp_path_factory, toy_file):
+    folder = tmp_path_factory.mktemp("models") / "toy"
+    taxokg.train(toy_file, folder, epochs=60, **SMALL)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model(model_folder):
+    return taxokg.Model.load(model_folder)
+
+
+class Ran:
+    def __init__(self, code, out, err):
+        self.code, self.out, self.err = code, out, err
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Run the command line in this process."""
+
+    def command(*arguments):
+        monkeypatch.setattr(sys, "argv", ["taxokg", *map(str, arguments)])
+        monkeypatch.setattr(cli, "STARTED", cli.time.monotonic())
+        with pytest.raises(SystemExit) as stopped:
+            cli.main()
+        return Ran(stopped.value.code, *capsys.readouterr())
+
+    return command

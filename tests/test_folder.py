@@ -1,0 +1,66 @@
+import json
+import os
+import shutil
+from itertools import count
+
+import pytest
+
+import taxokg
+from taxokg import InputError, Model
+
+
+@pytest.fixture
+def folder(model_folder, tmp_path):
+    return shutil.copytree(model_folder, tmp_path / "model")
+
+
+@pytest.mark.parametrize("replacing", [False, True])
+def test_a_save_that_dies_at_any_write_leaves_the_old_state(folder, toy, monkeypatch, replacing):
+    new, target = taxokg.train(toy, model="transe", epochs=1), folder if replacing else folder.with_name("new")
+    for fatal in range(4):
+        writes = count()
+
+        def fsync(_, fatal=fatal, writes=writes):
+            if next(writes) == fatal:
+                raise OSError("No space left on device")
+
+        monkeypatch.setattr(os, "fsync", fsync)
+        with pytest.raises(OSError, match="No space"):
+            new.save(target)
+        assert Model.load(target).config.model == "hakegcn" if replacing else not target.exists()
+    monkeypatch.undo()
+    new.save(target)
+    assert Model.load(target).config.model == "transe"
+    assert len([path for path in target.iterdir() if path.name != ".lock"]) == 4
+
+
+def test_replacing_a_model_keeps_other_files(folder, toy):
+    (folder / "notes.txt").write_text("mine")
+    taxokg.train(toy, folder, model="frequency")
+    assert (folder / "notes.txt").read_text() == "mine"
+    assert not list(folder.glob("weights-*"))
+
+
+@pytest.mark.parametrize("name", ["thesis.txt", "model.json"])
+def test_nothing_but_a_model_is_overwritten(tmp_path, toy, name):
+    (tmp_path / name).write_text('{"format": 1}')
+    for output in (tmp_path, tmp_path / name, tmp_path / name / "below"):
+        with pytest.raises(InputError, match="Choose another path"):
+            taxokg.train(toy, output, model="frequency")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ['{"format": 1}']
+
+
+@pytest.mark.parametrize("pattern", ["model.json", "names-*", "graph-*", "weights-*"])
+def test_a_truncated_file_is_an_error(folder, pattern):
+    [path] = folder.glob(pattern)
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(InputError, match="train again"):
+        Model.load(folder)
+
+
+@pytest.mark.parametrize(("change", "message"), [({"format": 99}, "Upgrade"), ({"config": {"dim": 2}}, "does not fit")])
+def test_a_newer_or_edited_manifest_is_an_error(folder, change, message):
+    manifest = folder / "model.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
+    with pytest.raises(InputError, match=message):
+        Model.load(folder)

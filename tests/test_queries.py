@@ -1,0 +1,92 @@
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from conftest import KINDS, knowledge_base
+
+import taxokg
+from taxokg import InputError
+
+
+def ids(result):
+    return [answer.id for answer in result.answers]
+
+
+def test_an_unseen_term_is_placed_by_its_text(model):
+    results = model.classify(f"giant {kind}" for kind in KINDS)
+    assert [ids(result)[0] for result in results] == list(KINDS)
+    assert [result.unseen for result in results] == [[f"giant {kind}"] for kind in KINDS]
+
+
+def test_facts_place_a_term_for_one_call_only(model):
+    before = model.classify("zork")
+    for kind, (relation, place) in KINDS.items():
+        facts = pd.DataFrame({"head": ["Zork"], "relation": [relation], "tail": [place.upper()]})
+        [result] = model.classify("zork", facts=facts)
+        assert (ids(result)[0], result.unseen) == (kind, ["Zork"])
+    assert model.classify("zork") == before
+
+
+def test_known_answers_are_left_out_or_come_first(model):
+    [without], [including] = (model.classify("drib0", include_known=known) for known in (False, True))
+    assert sorted(ids(without)) == ["fish", "fruit", "thing", "tool"]
+    assert ids(including) == ["bird", *ids(without)]
+    assert [answer.known for answer in including.answers] == [True, False, False, False, False]
+
+
+def test_a_term_is_not_its_own_concept(model):
+    assert "bird" not in ids(model.classify("bird")[0])
+
+
+@pytest.mark.parametrize("query", [("?", "swims in", "river"), ("qq", "kept in", "?"), ("qq", "?", "shed")])
+def test_one_order_whatever_top_is_and_whatever_else_is_asked(model, query):
+    [everything] = model.predict(query, top=1000)
+    scores = [answer.score for answer in everything.answers]
+    assert scores == sorted(scores, reverse=True)
+    for top in (1, 2, 7):
+        assert ids(model.predict(query, top=top)[0]) == ids(everything)[:top]
+    among_others = model.predict([("another one", "is_a", "?"), query], top=1000)[1]
+    assert {a.id: a.score for a in among_others.answers} == pytest.approx(
+        {a.id: a.score for a in everything.answers}, abs=1e-4
+    )
+
+
+def test_ties_keep_the_order_of_the_candidates(toy):
+    model, candidates = taxokg.train(toy, model="frequency"), ["z", "y", "bird", "x", "y"]
+    assert [ids(model.classify("q", candidates=candidates, top=top)[0]) for top in (2, 9)] == [
+        ["bird", "z"],
+        ["bird", "z", "y", "x"],
+    ]
+
+
+def test_candidates_may_be_unseen(model):
+    [result] = model.classify("giant fish", candidates=["shed", "fish", "mineral"])
+    assert {answer.id: answer.unseen for answer in result.answers} == {"shed": False, "fish": False, "mineral": True}
+
+
+def test_relations_are_ranked_as_whole_triples(model):
+    [result] = model.predict(("giant fish", "?", "river"))
+    assert ids(result)[0] == "swims in"
+    assert "is_a" in ids(result)
+    for answer in result.answers:
+        [whole] = model.predict(("giant fish", answer.id, "river"))
+        assert whole.answers[0].score == pytest.approx(answer.score)
+
+
+def test_names_are_found_by_id_label_or_case_unless_that_is_ambiguous():
+    kb = knowledge_base([("1", "is_a", "Turkey"), ("2", "is_a", "turkey"), ("3", "is_a", "Café")])
+    kb = replace(kb, entities=kb.entities.labelled({"1": "bank", "2": "bank", "3": "Shop"}))
+    model = taxokg.train(kb, model="frequency")
+    for name, parent in (("1", "Turkey"), ("Shop", "Café"), (" shop ", "Café")):
+        assert ids(model.classify(name, include_known=True)[0])[0] == parent
+    assert model.classify(["turkey", "CAFE\u0301"])[1].unseen == []
+    for name, message in (("bank", "'1', '2'"), ("TURKEY", "'Turkey', 'turkey'")):
+        with pytest.raises(InputError, match=message):
+            model.classify(name)
+
+
+def test_a_model_without_a_taxonomy_classifies_among_given_candidates_only():
+    model = taxokg.train(knowledge_base([("a", "r", "b")]), model="frequency")
+    with pytest.raises(InputError, match="--candidates"):
+        model.classify("a")
+    assert ids(model.classify("a", candidates=["b"])[0]) == ["b"]

@@ -1,0 +1,164 @@
+import os
+import signal
+import subprocess
+import sys
+from collections import Counter
+from itertools import count
+
+import numpy as np
+import pytest
+import torch
+from conftest import SMALL, knowledge_base, random_rows, rows_of, same_weights, toy_rows
+
+import taxokg
+from taxokg import Config, Dataset, InputError, Model
+from taxokg.errors import NotFiniteError
+from taxokg.evaluation.protocol import headline
+from taxokg.ranking.folder import checkpoint_path
+from taxokg.training import loop
+from taxokg.training.batches import Batches
+from taxokg.training.losses import EXCLUDED
+from taxokg.training.schedule import rate_factor
+
+
+def interrupt_at(step):
+    steps = count(1)
+    return lambda *_: next(steps) == step and signal.raise_signal(signal.SIGINT)
+
+
+@pytest.mark.parametrize("settings", [{}, {"model": "rotate", "encoder": "ids", "batch": 26}], ids=str)
+@pytest.mark.parametrize("step", [7, 70, 80, 95])  # early, after a validation, at a stage's end, in the last stage
+def test_resuming_gives_what_an_unbroken_run_gives(toy, tmp_path, settings, step):
+    settings, folder = SMALL | settings | {"epochs": 20}, tmp_path / "model"
+    with pytest.raises(KeyboardInterrupt):
+        taxokg.train(toy, folder, on_progress=interrupt_at(step), **settings)
+    with pytest.raises(InputError, match="--resume"):
+        Model.load(folder)
+    with pytest.raises(InputError, match="other data or settings"):
+        taxokg.train(toy, folder, resume=True, seed=1, **settings)
+    resumed, unbroken = taxokg.train(toy, folder, resume=True, **settings), taxokg.train(toy, **settings)
+    assert same_weights(resumed, unbroken)
+    assert resumed.validation == unbroken.validation
+    assert not checkpoint_path(folder).exists()
+
+
+def test_the_same_seed_gives_the_same_model_in_another_process(toy_file, tmp_path):
+    command = [sys.executable, "-m", "taxokg", "train", toy_file, "-o", tmp_path / "m", "--epochs", "3", "--seed", "5"]
+    subprocess.run([*command, "--time-limit", "600"], check=True, env=os.environ | {"PYTHONHASHSEED": "7"})
+    other = Model.load(tmp_path / "m")
+    assert same_weights(other, taxokg.train(toy_file, epochs=3, seed=5))
+    assert not same_weights(other, taxokg.train(toy_file, epochs=3, seed=6))
+
+
+def test_test_edges_change_nothing_and_given_splits_never_join(toy):
+    valid, test = (
+        knowledge_base([(f"{name} bird", "is_a", "bird"), (name, "sings in", "tree")]) for name in ("v", "t")
+    )
+    with_test, without = (taxokg.train(Dataset(toy, valid, *more), epochs=15, **SMALL) for more in ([test], []))
+    assert same_weights(with_test, without)
+    assert with_test.validation == without.validation
+    assert with_test.kb.entities == toy.entities
+    assert rows_of(with_test.kb) == rows_of(toy)
+    assert not {"v", "t", "sings"} & set(with_test.network.vocabulary)
+
+
+def test_edges_split_off_for_validation_return(model):
+    assert model.validation["facts"]["queries"] > 0
+    assert rows_of(model.kb) == set(toy_rows())
+    assert model.network.inputs.table.uses[1:].all()
+
+
+def test_early_stopping_keeps_the_best_model():
+    data = taxokg.split(knowledge_base(random_rows(0, edges=400)), valid=0.3, test=0)  # nothing to learn but noise
+    model = taxokg.train(data, epochs=100_000, patience=2, **SMALL)
+    assert model.history[-1]["epoch"] < 1000
+    assert model.validation["facts"]["mrr"] in [check["mrr"] for check in model.history[:-1]]
+    assert headline(taxokg.evaluate(model, data, split="valid")) == pytest.approx(headline(model.validation))
+
+
+def test_the_schedule_fits_a_time_limit(toy, monkeypatch):
+    now, rates = [0.0], []
+    monkeypatch.setattr(loop.time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(loop, "rate_factor", lambda *state: rates.append(rate_factor(*state)) or rates[-1])
+    taxokg.train(
+        Dataset(toy, toy), time_limit=100, patience=0, on_progress=lambda *_: now.append(now.pop() + 1), **SMALL
+    )
+    assert 95 <= now[0] <= 100
+    assert max(rates) == 1
+    assert rates[-1] < 0.05
+
+
+def test_one_cycle_is_pytorchs():
+    optimizer = torch.optim.Adam([torch.zeros(1, requires_grad=True)])
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 1, total_steps=1000)
+    for step in range(999):
+        assert rate_factor("one-cycle", step, 1000, step / 1000) == pytest.approx(schedule.get_last_lr()[0], abs=0.01)
+        optimizer.step()
+        schedule.step()
+
+
+def test_divergence_stops_with_advice(toy):
+    with pytest.raises(NotFiniteError, match="learning_rate"):
+        taxokg.train(toy, model="distmult", encoder="ids", optimizer="sgd", learning_rate=1e6, epochs=40)
+
+
+def test_training_leaves_the_callers_random_state_alone(toy):
+    before = torch.get_rng_state()
+    taxokg.train(toy, epochs=1, **SMALL)
+    assert torch.equal(before, torch.get_rng_state())
+
+
+@pytest.mark.parametrize("rows", [[("a", "is_a", "b")], [("a", "r", "a")], [("a", "is_a", "b"), ("b", "is_a", "a")]])
+@pytest.mark.parametrize("name", ["hakegcn", "rgcn", "hole", "ltcag", "frequency"])
+def test_the_smallest_graphs_train(rows, name):
+    model = taxokg.train(knowledge_base(rows), model=name, epochs=3, **SMALL)
+    assert model.predict(("c", rows[0][1], "?"))[0].answers
+
+
+@pytest.mark.parametrize("alternate", [False, True])
+def test_an_epoch_asks_every_edge_from_both_ends(alternate):
+    kb = knowledge_base(random_rows(0))
+    batches = Batches(kb, Config(batch=32, alternate=alternate))
+    parts = [part for step in range(batches.steps_per_epoch) for part in batches.at(step).parts]
+    asked = Counter((*edge, side) for part in parts for side in part.negatives for edge in part.edges.tolist())
+    assert asked == Counter((*edge, side) for side in (False, True) for edge in kb.edges.tolist())
+
+
+@pytest.mark.parametrize(("negatives", "sharing"), [(2, 1), (12, 5), (12, 0), (100, 0)])
+def test_only_right_answers_are_excluded_from_the_negatives(negatives, sharing):
+    kb = knowledge_base(random_rows(1, edges=500))
+    true = set(map(tuple, kb.edges.tolist()))
+    for part in Batches(kb, Config(negatives=negatives, sharing=sharing)).at(0).parts:
+        for inverse, drawn in part.negatives.items():
+            group = -(-len(part.edges) // len(drawn.index))
+            for position, (head, relation, tail) in enumerate(part.edges.tolist()):
+                given = tail if inverse else head
+                row = [given, *drawn.entities[drawn.index[position // group]]]
+                right = [((e, relation, given) if inverse else (given, relation, e)) in true for e in row]
+                again = [column > 0 and entity == given for column, entity in enumerate(row)]
+                assert (drawn.log_weights[position] == EXCLUDED).tolist() == np.logical_or(right, again).tolist()
+
+
+def test_importance_weights_count_every_wrong_answer_once():
+    kb = knowledge_base([(f"h{n}", "r", f"t{n % 3 and n}") for n in range(60)])
+    batches = Batches(kb, Config(negatives=20, frequent_share=0.5))
+    totals = [np.exp(batches.at(step).parts[0].negatives[False].log_weights).sum(1).mean() for step in range(300)]
+    assert np.mean(totals) == pytest.approx(len(kb.entities) - 1, rel=0.03)
+
+
+def test_taxonomy_sampling_drops_by_the_number_of_ends_in_the_taxonomy():
+    kinds = {"is_a": "tc", "none": "xy", "one": "ty", "two": "tc"}
+    kb = knowledge_base([(f"{h}{n}", kind, f"{t}{n}") for kind, (h, t) in kinds.items() for n in range(200)])
+    batches = Batches(kb, Config(layers=1, edge_dropout=0.05, hide_batch=False))
+    dropped = np.array([~batches.at(step).visible for step in range(300)])
+    assert set(dropped.sum(axis=1)) == {40}
+    by_relation = np.bincount(kb.edges[:, 1], dropped.sum(axis=0))
+    assert by_relation / by_relation[0] == pytest.approx([1, 1, 1 / 3, 1 / 5], rel=0.12)
+
+
+def test_a_batch_is_hidden_from_the_graph_with_its_terms_other_parents():
+    kb = knowledge_base(random_rows(2))
+    batch = Batches(kb, Config(layers=1, batch=20)).at(0)
+    facts, taxonomy = (part.edges.tolist() for part in batch.parts)
+    hidden = [edge in facts or (edge[1] == 0 and edge[0] in [e[0] for e in taxonomy]) for edge in kb.edges.tolist()]
+    assert (~batch.visible).tolist() == hidden
