@@ -10,7 +10,7 @@ from runner import Job, Result, figure, parser_for, run_all, table
 
 MODELS = [
     "frequency", "ltcag", "transe", "distmult", "hole", "complex", "rotate", "hake", "rgcn", "compgcn",
-    "hakegcn-paper", "hakegcn",
+    "hakegcn",
 ]  # fmt: skip
 ABLATIONS = {
     "HakeGCN": "",
@@ -27,7 +27,7 @@ COLUMNS = {
     },
 }  # fmt: skip
 HEADLINES = (("concepts", "map"), ("facts", "mrr"))
-SECONDS = 100
+SECONDS = 90
 
 
 def benchmark_folders(root: Path) -> list[Path]:

@@ -62,7 +62,9 @@ class Config(BaseModel):
     sharing: int = Field(0, ge=0, description="Questions that share them; 0 is the whole batch")
     frequent_share: float = Field(0.5, ge=0, lt=1, description="Share of them drawn by frequency, not uniformly")
     self_negative: bool = Field(True, description="The entity asked about is a wrong answer too")
-    relation_negative: bool = Field(False, description="So is the right answer under another relation")
+    relation_negative: float = Field(
+        0.0, ge=0, description="Weight of the right answer under another relation, as a wrong one"
+    )
     weigh_rare: bool = Field(False, description="Weigh an edge by the inverse root of its questions' frequency")
     taxonomy_weight: float = Field(1.0, gt=0, description="Weight of an is-a edge in the loss, against a fact's")
 
@@ -73,7 +75,8 @@ class Config(BaseModel):
     layer_rate: float = Field(0.3, gt=0, description="The rate of the layers' matrices, as a share of that")
     weight_decay: float = Field(0.0, ge=0, description="Weight decay of the Adam family")
     schedule: Literal["decay", "one-cycle", "constant"] = Field("decay", description="How the rate changes")
-    patience: int = Field(4, ge=0, description="Validations without gain before training winds down; 0 is never")
+    averaging: float = Field(0.0, ge=0, lt=1, description="Keep weights averaged over this last share of the steps")
+    patience: int = Field(3, ge=0, description="Validations without gain before training winds down; 0 is never")
     bfloat16: bool = Field(True, description="Train with bfloat16 matrix products where the processor has them")
 
     pretrain: Literal["none", "metagraph"] = Field("none", description="What to train on first")

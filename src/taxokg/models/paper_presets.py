@@ -8,13 +8,15 @@ Settings = dict[str, Any]
 # Everything that taxokg adds to the papers' recipes, switched off.
 _PLAIN: Settings = {
     "unknown_rate": 0.0,
+    "token_dropout": 0.0,
     "hide_batch": False,
     "reciprocal": False,
     "identity_start": False,
     "calm_origin": False,
     "frequent_share": 0.0,
     "self_negative": False,
-    "relation_negative": False,
+    "relation_negative": 0.0,
+    "averaging": 0.0,
     "layer_rate": 1.0,
     "patience": 0,
 }

@@ -7,14 +7,21 @@ from taxokg.models.decoders import DECODERS
 from taxokg.models.paper_presets import PAPER_PRESETS, Settings
 
 # What a model starts from, before its preset.
-_FROM_TOKENS: Settings = {"dropout": 0.3, "unknown_rate": 0.25, "weight_decay": 0.1, "relation_negative": True}
+_FROM_TOKENS: Settings = {
+    "dropout": 0.25,
+    "averaging": 0.2,
+    "unknown_rate": 0.25,
+    "token_dropout": 0.1,
+    "weight_decay": 0.3,
+    "relation_negative": 0.3,
+}
 _FROM_ID_TABLE: Settings = {"optimizer": "adagrad", "learning_rate": 0.1, "unknown_rate": 0.05}
 
-_GRAPH: Settings = {"layers": 1, "edge_dropout": 0.15, "dropout": 0.15, "dim": 128}
+_GRAPH: Settings = {"layers": 1, "edge_dropout": 0.15, "dim": 128}
 _DISTANCE: Settings = {"negatives": 64, "sharing": 64}
 
 PRESETS: dict[str, Settings] = {
-    "hakegcn": {**_GRAPH, "negatives": 128, "modulus_weight": 5.0, "phase_weight": 1.0},
+    "hakegcn": {**_GRAPH, "negatives": 128, "modulus_weight": 5.0, "phase_weight": 2.0},
     "transe": {"decoder": "transe", **_DISTANCE},
     "rotate": {"decoder": "rotate", **_DISTANCE},
     "hake": {"decoder": "hake", "polar": False, "phase_bound": False, **_DISTANCE},

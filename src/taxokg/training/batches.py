@@ -86,7 +86,7 @@ class Batches:
         )
         rivals = np.where(rng.random(len(edges)) < self.config.frequent_share, frequent, uniform)
         true = self.kb.states(np.stack([edges[:, 0], rivals, edges[:, 2]], axis=1))
-        return rivals, (true * EXCLUDED).astype(np.float32)
+        return rivals, np.where(true, EXCLUDED, np.log(self.config.relation_negative)).astype(np.float32)
 
     def _visible(self, batch: Ints, rng: np.random.Generator) -> Bools:
         visible = np.ones(len(self.kb), bool)

@@ -4,7 +4,7 @@ import json
 import math
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -35,22 +35,27 @@ class State:
     finished: list[int] = field(default_factory=list)  # the steps of each finished stage
 
 
+class Copies(NamedTuple):
+    """Further sets of a stage's weights. Each is empty until there is one."""
+
+    best: dict[str, Tensor]
+    average: dict[str, Tensor]
+
+
 def save_checkpoint(
-    path: Path, run: str, state: State, network: nn.Module, best: dict[str, Tensor], optimizer: torch.optim.Optimizer
+    path: Path, run: str, state: State, network: nn.Module, copies: Copies, optimizer: torch.optim.Optimizer
 ) -> None:
     """`run` is a digest of the data and the settings."""
-    tensors = {f"weights/{name}": value for name, value in network.state_dict().items()}
-    tensors |= {f"best/{name}": value for name, value in best.items()}
-    for number, entries in optimizer.state_dict()["state"].items():
-        tensors |= {f"{number}/{name}": value for name, value in entries.items()}
+    groups = {"weights": network.state_dict(), **copies._asdict(), **optimizer.state_dict()["state"]}
+    tensors = {f"{group}/{name}": value for group, entries in groups.items() for name, value in entries.items()}
     metadata = {"format": str(FORMAT), "run": run, "state": json.dumps(asdict(state))}
     path.parent.mkdir(parents=True, exist_ok=True)
     write_file(path, save({name: value.cpu().contiguous() for name, value in tensors.items()}, metadata))
 
 
-def load_checkpoint(path: Path, run: str, network: nn.Module) -> tuple[State, dict[str, Tensor], dict[int, Any]]:
-    """Put the weights into `network`, and return the state, the best weights and the optimiser's state."""
-    groups: dict[str, dict[str, Tensor]] = {"best": {}}
+def load_checkpoint(path: Path, run: str, network: nn.Module) -> tuple[State, Copies, dict[int, Any]]:
+    """Put the weights into `network`, and return the state, the copies and the optimiser's state."""
+    groups: dict[str, dict[str, Tensor]] = {}
     try:
         with safe_open(path, "pt") as file:
             metadata = file.metadata() or {}
@@ -66,5 +71,5 @@ def load_checkpoint(path: Path, run: str, network: nn.Module) -> tuple[State, di
             f"{path}: was made with other data or settings. Give the same ones, or train without --resume."
         )
     network.load_state_dict(groups.pop("weights"))
-    best = groups.pop("best")
-    return State(**json.loads(metadata["state"])), best, {int(number): entries for number, entries in groups.items()}
+    copies = Copies(*(groups.pop(name, {}) for name in Copies._fields))
+    return State(**json.loads(metadata["state"])), copies, {int(number): entries for number, entries in groups.items()}

@@ -16,7 +16,7 @@ from taxokg.evaluation.protocol import Report, headline
 from taxokg.models.config import Config
 from taxokg.models.network import Network, View
 from taxokg.training.batches import Batches
-from taxokg.training.checkpoint import State, load_checkpoint, save_checkpoint
+from taxokg.training.checkpoint import Copies, State, load_checkpoint, save_checkpoint
 from taxokg.training.objective import batch_loss
 from taxokg.training.optimizers import optimizer_for
 from taxokg.training.process import deferred_interrupt, precision, recycled_memory
@@ -55,13 +55,13 @@ class Trainer:
     ) -> None:
         self.network, self.run, self.checkpoint, self.started, self.limit = network, run, checkpoint, started, limit
         self.state = State()
-        self.best: dict[str, Tensor] = {}
+        self.copies = Copies({}, {})
         self.optimizer = optimizer_for(network, network.config)
         self._optimizer_state: dict[int, Any] = {}
         self._saved = time.monotonic()
 
     def resume(self, checkpoint: Path) -> None:
-        self.state, self.best, self._optimizer_state = load_checkpoint(checkpoint, self.run, self.network)
+        self.state, self.copies, self._optimizer_state = load_checkpoint(checkpoint, self.run, self.network)
         self.started -= self.state.seconds
         log.info("Resuming at step %d.", self.state.step)
 
@@ -77,12 +77,12 @@ class Trainer:
                         self._save()
                     if interrupted.is_set():
                         raise KeyboardInterrupt
-                if self.best:
-                    self.network.load_state_dict(self.best)
+                if kept := self.copies.best or self.copies.average:
+                    self.network.load_state_dict(kept)
                 if stage.finish:
                     stage.finish()
                 state.finished.append(state.step)
-                state.stage, state.step, state.stale, self.best = state.stage + 1, 0, 0, {}
+                state.stage, state.step, state.stale, self.copies = state.stage + 1, 0, 0, Copies({}, {})
         state.seconds = self._seconds()
         return state
 
@@ -128,10 +128,17 @@ class Trainer:
         loss.backward()
         self.optimizer.step()
         self.optimizer.zero_grad()
+        if config.averaging:
+            for name, weights in self.network.state_dict().items():
+                if name not in self.copies.average:
+                    self.copies.average[name] = weights.clone()
+                self.copies.average[name].lerp_(weights, 1 / (1 + config.averaging * state.step))
         return value
 
     def _check(self, validate: Callable[[], Report], config: Config, epoch: float, loss: float) -> None:
         state, before = self.state, self._seconds()
+        weights = self.network.state_dict()
+        _swap(weights, self.copies.average)
         report = validate()
         score = headline(report)
         state.check_seconds = self._seconds() - before
@@ -141,10 +148,12 @@ class Trainer:
         state.stale = 0 if score > state.best * _REAL_GAIN else state.stale + 1
         if score >= state.best:
             state.best, state.validation = score, report
-            self.best = {name: value.clone() for name, value in self.network.state_dict().items()}
+            self.copies.best.update((name, value.clone()) for name, value in weights.items())
+        _swap(weights, self.copies.average)
         if config.patience and state.stale == config.patience and state.step * _WIND_DOWN < state.steps:
             # Stopping dead would skip the fall of the learning rate, so go back to the best and let it fall there.
-            self.network.load_state_dict(self.best)
+            self.network.load_state_dict(self.copies.best)
+            self.copies.average.clear()
             state.steps = int(state.step * _WIND_DOWN)
 
     def _progress(self, stage: Stage) -> float:
@@ -161,5 +170,11 @@ class Trainer:
     def _save(self) -> None:
         if self.checkpoint:
             self.state.seconds = self._seconds()
-            save_checkpoint(self.checkpoint, self.run, self.state, self.network, self.best, self.optimizer)
+            save_checkpoint(self.checkpoint, self.run, self.state, self.network, self.copies, self.optimizer)
         self._saved = time.monotonic()
+
+
+def _swap(weights: dict[str, Tensor], others: dict[str, Tensor]) -> None:
+    for name, other in others.items():
+        others[name] = weights[name].clone()
+        weights[name].copy_(other)
