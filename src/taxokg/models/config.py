@@ -65,6 +65,7 @@ class Config(BaseModel):
     relation_negative: float = Field(
         0.0, ge=0, description="Weight of the right answer under another relation, as a wrong one"
     )
+    negligible: float = Field(0.0, ge=0, lt=1, description="A wrong answer with less weight than this gets no gradient")
     weigh_rare: bool = Field(False, description="Weigh an edge by the inverse root of its questions' frequency")
     taxonomy_weight: float = Field(1.0, gt=0, description="Weight of an is-a edge in the loss, against a fact's")
 

@@ -68,9 +68,9 @@ class Decoder(nn.Module):
         """The value that entity vectors from a layer start near."""
         return 0
 
-    def squared_sizes(self, vectors: Tensor) -> Tensor:
-        """What the L2 and N3 penalties act on."""
-        return vectors.square()
+    def sizes(self, vectors: Tensor) -> Tensor:
+        """For the N3 penalty: the size of the number that each value is, or is a part of."""
+        return vectors.abs()
 
 
 class TransE(Decoder):
@@ -104,9 +104,9 @@ class ComplEx(Decoder):
     def identity(self) -> Tensor:
         return _halves(1, 0, self.config.dim)
 
-    def squared_sizes(self, vectors: Tensor) -> Tensor:
+    def sizes(self, vectors: Tensor) -> Tensor:
         x, y = vectors.chunk(2, -1)
-        return torch.addcmul(x * x, y, y)
+        return torch.addcmul(x * x, y, y).sqrt_().repeat(1, 2)
 
 
 class HolE(Decoder):

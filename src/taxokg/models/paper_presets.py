@@ -16,6 +16,7 @@ _PLAIN: Settings = {
     "frequent_share": 0.0,
     "self_negative": False,
     "relation_negative": 0.0,
+    "negligible": 0.0,
     "averaging": 0.0,
     "layer_rate": 1.0,
     "patience": 0,
@@ -44,7 +45,7 @@ _HAKEGCN: Settings = {
     "epochs": 700,
 }
 
-_OPENKE: Settings = {"encoder": "ids", "schedule": "constant", "epochs": 500, "init_scale": 0.007, "sharing": 16}
+_OPENKE: Settings = {"encoder": "ids", "schedule": "constant", "epochs": 500, "init_scale": 0.007, "sharing": 64}
 _OPENKE_MODELS: dict[str, Settings] = {
     "transe": {"dim": 200, "negatives": 25, "loss": "margin", "optimizer": "sgd", "unit_vectors": True},
     "distmult": {"dim": 200, "negatives": 25, "loss": "softplus", "optimizer": "adagrad", "penalty_power": 2},

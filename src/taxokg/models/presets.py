@@ -1,4 +1,7 @@
-"""Model names. A preset is some settings, with further ones under `tokens`, `ids` and `metagraph` for those cases."""
+"""Model names.
+
+A preset is some settings. Those under `table` apply to a bare id table, and those under `metagraph` with pre-training.
+"""
 
 from taxokg.errors import InputError
 from taxokg.models.config import Config, checked
@@ -6,8 +9,8 @@ from taxokg.models.counting import COUNTING
 from taxokg.models.decoders import DECODERS
 from taxokg.models.paper_presets import PAPER_PRESETS, Settings
 
-# What a model starts from, before its preset.
-_FROM_TOKENS: Settings = {
+# What a preset starts from: a network with layers, from tokens or over a graph, trains unlike a bare id table.
+_FROM_LAYERS: Settings = {
     "dropout": 0.25,
     "averaging": 0.2,
     "unknown_rate": 0.25,
@@ -15,9 +18,18 @@ _FROM_TOKENS: Settings = {
     "weight_decay": 0.3,
     "relation_negative": 0.3,
 }
-_FROM_ID_TABLE: Settings = {"optimizer": "adagrad", "learning_rate": 0.1, "unknown_rate": 0.05}
+_FROM_ID_TABLE: Settings = {"optimizer": "adagrad", "learning_rate": 0.1, "unknown_rate": 0.2, "negligible": 0.002}
 
 _GRAPH: Settings = {"layers": 1, "edge_dropout": 0.15, "dim": 128}
+_PRODUCT_TABLE: Settings = {
+    "dim": 512,
+    "init_scale": 0.1,
+    "learning_rate": 0.2,
+    "penalty": 0.01,
+    "negatives": 512,
+    "frequent_share": 0.3,
+    "negligible": 0.0,
+}
 _DISTANCE: Settings = {"negatives": 64, "sharing": 64}
 
 PRESETS: dict[str, Settings] = {
@@ -25,9 +37,9 @@ PRESETS: dict[str, Settings] = {
     "transe": {"decoder": "transe", **_DISTANCE},
     "rotate": {"decoder": "rotate", **_DISTANCE},
     "hake": {"decoder": "hake", "polar": False, "phase_bound": False, **_DISTANCE},
-    "distmult": {"decoder": "distmult"},
-    "complex": {"decoder": "complex", "penalty": 0.01},
-    "hole": {"decoder": "hole"},
+    "distmult": {"decoder": "distmult", "table": _PRODUCT_TABLE},
+    "complex": {"decoder": "complex", "penalty": 0.01, "table": _PRODUCT_TABLE},
+    "hole": {"decoder": "hole", "table": _PRODUCT_TABLE},
     "rgcn": {"decoder": "distmult", "layer": "rgcn", **_GRAPH},
     "compgcn": {"decoder": "distmult", "layer": "compgcn", "operator": "multiply", **_GRAPH},
     "ltcag": {"decoder": "ltcag"},
@@ -42,13 +54,15 @@ def resolve(config: Config, has_text: bool) -> Config:
         raise InputError(f"There is no model {config.model!r}. Choose from: {', '.join(PRESETS)}.")
     stated = config.model_dump(exclude_unset=True)
     preset = dict(PRESETS[config.model])
-    cases = {case: preset.pop(case, {}) for case in ("tokens", "ids", "metagraph")}
+    for_table, for_pretraining = preset.pop("table", {}), preset.pop("metagraph", {})
     encoder = (preset | stated).get("encoder", "auto")
     if encoder == "auto":
         encoder = "tokens" if has_text else "ids"
-    plain_table = encoder == "ids" and not (preset | stated).get("layers")
-    base = _FROM_ID_TABLE if plain_table else _FROM_TOKENS
-    resolved = checked(base | preset | cases[encoder] | cases.get(config.pretrain, {}) | stated | {"encoder": encoder})
+    is_table = encoder == "ids" and not (preset | stated).get("layers")
+    settings = _FROM_ID_TABLE | preset | for_table if is_table else _FROM_LAYERS | preset
+    if config.pretrain == "metagraph":
+        settings |= for_pretraining
+    resolved = checked(settings | stated | {"encoder": encoder})
     if resolved.decoder not in DECODERS | COUNTING:
         raise InputError(f"There is no decoder {resolved.decoder!r}. Choose from: {', '.join(DECODERS | COUNTING)}.")
     if resolved.decoder in COUNTING and resolved.pretrain != "none":

@@ -22,7 +22,7 @@ class NegativeSampler:
     """For one kind of edge in one direction: draws from `pool`, partly by how often each entity answers."""
 
     def __init__(self, kb: KnowledgeBase, known: KnownAnswers, answers: Ints, pool: Ints, config: Config) -> None:
-        self.known, self.answers, self.pool, self.config = known, answers, pool, config
+        self.known, self.answers, self.pool, self.config = known, np.ascontiguousarray(answers), pool, config
         self.frequent = int(config.negatives * config.frequent_share)  # at least one draw is uniform
         counts = np.bincount(answers, minlength=len(kb.entities))
         expected = self.frequent * counts / max(len(answers), 1) + (config.negatives - self.frequent) / max(

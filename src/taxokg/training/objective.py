@@ -1,12 +1,16 @@
 """The loss of one batch."""
 
 from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from taxokg.models.config import Config
+from taxokg.models.decoders import Decoder
 from taxokg.models.network import Network, View
 from taxokg.training.batches import Batch, Part
 from taxokg.training.losses import LOSSES
@@ -46,19 +50,29 @@ def _part_loss(
         right = decoder.score(query, answer, own)
         itself = decoder.score(query, given, own) if config.self_negative else right.detach()  # else it is excluded
         wrong = [itself, decoder.score(query, decoder.entities(next(entities)), negatives.index)]
+        if config.negligible:  # the kernels skip a pair whose gradient is zero
+            wrong[1].register_hook(partial(functional.hardshrink, lambd=config.negligible / (2 * len(own))))
         if len(rivals):
             wrong.append(decoder.score(ask(given, rivals, inverse), answer, own))
             log_weights = np.column_stack([log_weights, part.rival_log_weights])
         losses = LOSSES[config.loss](right[:, 0], torch.cat(wrong, 1), torch.as_tensor(log_weights).to(right), config)
         total = total + (losses * torch.as_tensor(part.weights).to(losses)).sum()
     if config.penalty:
-        sizes = [_penalty(decoder.squared_sizes(vectors), config.penalty_power) for vectors in (heads, tails, links)]
+        sizes = [_Penalty.apply(vectors, decoder, config.penalty_power) for vectors in (heads, tails, links)]
         # A question meets only one of a relation's two reciprocal vectors.
         per_question = sizes[0] + sizes[1] + sizes[2] / (2 if config.reciprocal else 1)
         total = total + config.penalty * len(part.negatives) * per_question
     return total
 
 
-def _penalty(squares: Tensor, power: int) -> Tensor:
-    """The sum of size^power. The floor keeps the root's derivative finite at zero."""
-    return (squares * (squares + 1e-12).sqrt()).sum() if power == 3 else squares.sum()
+class _Penalty(torch.autograd.Function):
+    """The sum of size^power. Its gradient is known outright, which spares autograd a root that is not smooth at 0."""
+
+    @staticmethod
+    def forward(ctx: Any, vectors: Tensor, decoder: Decoder, power: int) -> Tensor:
+        ctx.power, ctx.slopes = power, vectors * decoder.sizes(vectors) if power == 3 else vectors.detach()
+        return ctx.slopes.flatten().dot(vectors.flatten())
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, None, None]:
+        return ctx.slopes * (ctx.power * grads[0].item()), None, None
