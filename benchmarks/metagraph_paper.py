@@ -92,7 +92,7 @@ def table4(options: argparse.Namespace) -> None:
         data = options.data / "closed" / name
         return [Job(f"{name}_{model}_{seed}", data, f"{flags} --seed {seed}") for seed in range(SEEDS[name])]
 
-    cells = [("FB15K", "complex"), *((name, model) for name, models in PAPER_MRR.items() for model in reversed(models))]
+    cells = [(name, model) for name, models in PAPER_MRR.items() for model in reversed(models)]
     pairs = paired({cell: jobs(*cell) for cell in cells}, options)
     rows = [
         [name, model, len(pair["alone"]), *with_gains(pair), figure([PAPER_MRR[name].get(model)])]

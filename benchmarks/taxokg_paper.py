@@ -2,10 +2,13 @@
 
 tables     Tables 1 to 3: every model at one time limit, with freshness and diversity
 ablations  Table 4 and Figure 5, on the smallest set with three seeds and on --second with one
+scaling    a plot of epoch time against data size, on samples of the largest set
 """
 
+import json
 from pathlib import Path
 
+import scaling
 from runner import Job, Result, figure, parser_for, run_all, table
 
 MODELS = [
@@ -48,7 +51,7 @@ def cell(results: dict[str, Result], jobs: list[Job], task: str, metric: str) ->
 
 
 def main() -> None:
-    parser = parser_for(__doc__, ["tables", "ablations"], SECONDS)
+    parser = parser_for(__doc__, ["tables", "ablations", "scaling"], SECONDS)
     parser.add_argument("--second", default="commonsense", help="the second set of the ablations, if it is there")
     options = parser.parse_args()
     folders = benchmark_folders(options.data)
@@ -83,6 +86,16 @@ def main() -> None:
             for label, groups in variants.items()
         ]
         table("Ablations", header, rows)
+
+    if "scaling" in options.parts:
+        kept = options.results / "scaling.json"
+        if options.workers and not kept.exists():
+            options.results.mkdir(parents=True, exist_ok=True)
+            kept.write_text(json.dumps(scaling.draw(folders[-1], kept.with_suffix(".png"), options.threads)))
+        if kept.exists():
+            sizes, *lines = json.loads(kept.read_text()).items()
+            rows = [[name, *(f"{second:.2f}" for second in seconds)] for name, seconds in lines]
+            table("Seconds an epoch", [sizes[0], *(f"{size:,}" for size in sizes[1])], rows)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 import json
+import signal
 import sys
+from itertools import count
 
 import numpy as np
 import polars as pl
@@ -50,6 +52,12 @@ def rows_of(kb):
 def write_rows(path, rows):
     path.write_text("".join("\t".join(row) + "\n" for row in rows), encoding="utf-8")
     return path
+
+
+def interrupt_at(step):
+    """A progress callback that presses Ctrl-C."""
+    steps = count(1)
+    return lambda *_: next(steps) == step and signal.raise_signal(signal.SIGINT)
 
 
 def same_weights(first, second):

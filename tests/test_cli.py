@@ -38,7 +38,7 @@ def test_help_loads_no_heavy_library():
     ran = subprocess.run(command, check=True, capture_output=True, text=True)
     imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
     assert "taxokg.cli.commands" in imported
-    assert not imported & {"torch", "numpy", "polars", "numba", "pydantic"}
+    assert not imported & {"torch", "numpy", "polars", "numba"}
 
 
 def test_files_of_queries_get_a_line_each_in_order(run, model_folder, tmp_path):

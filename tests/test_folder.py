@@ -41,6 +41,15 @@ def test_replacing_a_model_keeps_other_files(folder, toy):
     assert not list(folder.glob("weights-*"))
 
 
+def test_an_empty_folder_is_filled_in_place_and_a_killed_saves_leavings_go(tmp_path, toy, monkeypatch):
+    (tmp_path / "weights-0123456789abcdef.safetensors").touch()
+    (tmp_path / ".model.json.01234567.partial").touch()
+    monkeypatch.chdir(tmp_path)
+    taxokg.train(toy, ".", model="frequency")
+    assert Model.load(".").config.model == "frequency"
+    assert not list(tmp_path.glob("weights-*")) + list(tmp_path.glob("*.partial"))
+
+
 @pytest.mark.parametrize("name", ["thesis.txt", "model.json"])
 def test_nothing_but_a_model_is_overwritten(tmp_path, toy, name):
     (tmp_path / name).write_text('{"format": 1}')

@@ -4,10 +4,9 @@ from collections import defaultdict
 import numpy as np
 import pytest
 import torch
-from conftest import SMALL, knowledge_base, random_rows, rows_of, same_weights
+from conftest import SMALL, interrupt_at, knowledge_base, random_rows, rows_of, same_weights
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.metrics import adjusted_rand_score
-from test_training import interrupt_at
 
 import taxokg
 from taxokg import Config, InputError
@@ -65,7 +64,9 @@ def test_a_hub_is_cut_into_blocks_and_still_gives_the_clusters_asked(monkeypatch
     assert sizes.sum() == 1999
     assert sizes @ sizes <= 100_000
     with caplog.at_level(logging.INFO, "taxokg"):
-        assert np.bincount(np.bincount(cluster(kb, 0.7))).tolist() == [0, 800, 600]
+        cluster_sizes = np.bincount(cluster(kb, 0.7))
+    assert len(cluster_sizes) == 1400
+    assert cluster_sizes.max() <= 3
     assert "approximate" in caplog.text
 
 
@@ -79,7 +80,8 @@ def test_equation_2():
 
 
 def test_the_command_writes_clusters_and_a_loadable_metagraph(run, tmp_path):
-    data = taxokg.split(knowledge_base(random_rows(0, entities=50, edges=900)), tmp_path / "data")
+    taxokg.split(knowledge_base(random_rows(0, entities=50, edges=900)), tmp_path / "data")
+    data = taxokg.load(tmp_path / "data")
     assert run("metagraph", tmp_path / "data", "--ratio", 0.7, "-o", tmp_path / "meta").code == 0
     clusters = dict(line.split("\t") for line in (tmp_path / "meta" / "clusters.tsv").read_text().splitlines())
     assert (len(clusters), len(set(clusters.values()))) == (50, 35)

@@ -62,8 +62,6 @@ def test_contract(name, encoder, toy, tmp_path):
     ids=str,
 )
 def test_hakegcn_learns_with_each_switch(settings, toy):
-    if settings.get("loss") == "softplus":  # it needs scores above zero, which a distance never gives
-        settings = settings | {"decoder": "distmult"}
     assert mean_rank(taxokg.train(toy, epochs=40, **SMALL, **settings), toy) < 3
 
 

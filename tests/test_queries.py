@@ -90,3 +90,14 @@ def test_a_model_without_a_taxonomy_classifies_among_given_candidates_only():
     with pytest.raises(InputError, match="--candidates"):
         model.classify("a")
     assert ids(model.classify("a", candidates=["b"])[0]) == ["b"]
+
+
+@pytest.mark.parametrize("term", ["", " ", None, 7, "caf\udce9", "x" * 10_001], ids=range(6))
+def test_a_term_must_be_text_of_a_sane_length(model, term):
+    with pytest.raises(InputError, match="A name"):
+        model.classify([term])
+
+
+def test_frames_of_terms_and_queries(model):
+    assert model.classify(pd.DataFrame({"term": ["a", "b"]})) == model.classify(["a", "b"])
+    assert model.predict(pd.DataFrame([("a", "r", "?")])) == model.predict(("a", "r", "?"))

@@ -1,29 +1,24 @@
 import os
-import signal
 import subprocess
 import sys
 from collections import Counter
-from itertools import count
 
 import numpy as np
 import pytest
 import torch
-from conftest import SMALL, knowledge_base, random_rows, rows_of, same_weights, toy_rows
+from conftest import SMALL, interrupt_at, knowledge_base, random_rows, rows_of, same_weights, toy_rows
 
 import taxokg
 from taxokg import Config, Dataset, InputError, Model
 from taxokg.errors import NotFiniteError
 from taxokg.evaluation.protocol import headline
+from taxokg.models.network import Network
 from taxokg.ranking.folder import checkpoint_path
 from taxokg.training import loop
 from taxokg.training.batches import Batches
 from taxokg.training.losses import EXCLUDED
+from taxokg.training.objective import batch_loss
 from taxokg.training.schedule import rate_factor
-
-
-def interrupt_at(step):
-    steps = count(1)
-    return lambda *_: next(steps) == step and signal.raise_signal(signal.SIGINT)
 
 
 @pytest.mark.parametrize("settings", [{}, {"model": "rotate", "encoder": "ids", "batch": 26}], ids=str)
@@ -130,10 +125,10 @@ def test_only_right_answers_are_excluded_from_the_negatives(negatives, sharing):
     true = set(map(tuple, kb.edges.tolist()))
     for part in Batches(kb, Config(negatives=negatives, sharing=sharing)).at(0).parts:
         for inverse, drawn in part.negatives.items():
-            group = -(-len(part.edges) // len(drawn.index))
+            group = -(-len(part.edges) // len(drawn.groups))
             for position, (head, relation, tail) in enumerate(part.edges.tolist()):
                 given = tail if inverse else head
-                row = [given, *drawn.entities[drawn.index[position // group]]]
+                row = [given, *drawn.entities[drawn.groups[position // group]]]
                 right = [((e, relation, given) if inverse else (given, relation, e)) in true for e in row]
                 again = [column > 0 and entity == given for column, entity in enumerate(row)]
                 assert (drawn.log_weights[position] == EXCLUDED).tolist() == np.logical_or(right, again).tolist()
@@ -162,3 +157,27 @@ def test_a_batch_is_hidden_from_the_graph_with_its_terms_other_parents():
     facts, taxonomy = (part.edges.tolist() for part in batch.parts)
     hidden = [edge in facts or (edge[1] == 0 and edge[0] in [e[0] for e in taxonomy]) for edge in kb.edges.tolist()]
     assert (~batch.visible).tolist() == hidden
+
+
+def test_a_rival_relation_is_excluded_where_it_is_true():
+    kb = knowledge_base(random_rows(3, entities=8))
+    true = set(map(tuple, kb.edges.tolist()))
+    for part in Batches(kb, Config(relation_negative=0.5)).at(0).parts:
+        rivals = zip(part.edges.tolist(), part.rivals.tolist(), strict=True)
+        expected = [EXCLUDED if (head, rival, tail) in true else np.log(0.5) for (head, _, tail), rival in rivals]
+        assert part.rival_log_weights.tolist() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("decoder", "power"), [("distmult", 2), ("distmult", 3), ("complex", 3)])
+def test_the_penalty_and_its_gradient(toy, decoder, power):
+    config = Config(encoder="ids", decoder=decoder, dim=8, init_scale=1, reciprocal=False, penalty_power=power)
+    network = Network(config, toy, ())
+    view, batch = network.view(toy), Batches(toy, config).at(0)
+    network.count_uses(view)
+    without, penalised = (batch_loss(network, view, batch, config.model_copy(update={"penalty": w})) for w in (0, 0.5))
+    entities, relations = (table.weight for table in network.inputs.tables)
+    used = torch.cat([entities[toy.edges[:, ::2].ravel() + 1], relations[toy.edges[:, 1] + 1]])
+    sizes = torch.complex(*used.chunk(2, 1)).abs() if decoder == "complex" else used.abs()
+    expected = without + 0.5 * (sizes**power).sum() / len(toy)
+    torch.testing.assert_close(penalised, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(loss, [entities, relations]) for loss in (penalised, expected)))

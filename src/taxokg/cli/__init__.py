@@ -4,6 +4,7 @@ import logging
 import sys
 import time
 
+_WRONG_PATH = (FileNotFoundError, FileExistsError, NotADirectoryError, IsADirectoryError, PermissionError)
 STARTED = time.monotonic()  # a time limit counts from here, before the slow imports
 
 
@@ -18,7 +19,7 @@ def main() -> None:
         app(prog_name="taxokg")
     except (InputError, NotFiniteError, OSError) as error:
         logger.error("Error: %s", error)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        sys.exit(2 if isinstance(error, (InputError, *_WRONG_PATH)) else 1)
     except MemoryError:
         logger.error("Error: out of memory. Lower dim, batch or negatives with --set.")
         sys.exit(1)

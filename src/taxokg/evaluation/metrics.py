@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from taxokg.kb.names import Bools, Ints
 
 Reals = NDArray[np.float64]
-PerQuery = dict[str, Reals]
+PerQuery = dict[str, NDArray[np.floating]]
 MAP_DEPTH = 15
 
 

@@ -9,8 +9,6 @@ from uuid import uuid4
 
 from taxokg.errors import InputError
 
-PARTIAL = ".partial"
-
 
 def write_file(path: Path, content: bytes) -> None:
     """Write beside `path`, reach the disk, then switch."""
@@ -37,19 +35,21 @@ def require_free(path: Path) -> None:
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
-    """A folder to fill, which takes the name `path` once it is whole."""
+    """A folder to fill, whose files go to `path` once they are all written."""
     require_free(path)
     path = path.resolve()
     aside = _aside(path)
     aside.mkdir(parents=True)
     try:
         yield aside
-        if path.exists():
-            path.rmdir()
-        aside.rename(path)
+        if path.exists():  # it may be a mount point or someone's working directory, so it has to stay
+            for file in aside.iterdir():
+                shutil.move(file, path)
+        else:
+            aside.rename(path)
     finally:
         shutil.rmtree(aside, ignore_errors=True)
 
 
 def _aside(path: Path) -> Path:
-    return path.with_name(f".{path.name}.{uuid4().hex[:8]}{PARTIAL}")
+    return path.with_name(f".{path.name}.{uuid4().hex[:8]}.partial")

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import logging
+import re
 import unicodedata
 import zlib
 from collections import Counter
@@ -18,6 +19,7 @@ log = logging.getLogger("taxokg")
 MOST_BYTES = 2**31
 MOST_CHARACTERS = 10_000
 _SAMPLED_LINES = 200
+_SURROGATE = re.compile("[\ud800-\udfff]")  # what Python makes of an argument that is not UTF-8
 _SPACE = " \t\n\xa0\ufeff"
 
 
@@ -67,9 +69,14 @@ def tidied(rows: pl.DataFrame, source: object) -> pl.DataFrame:
     return rows.filter(longest > 0)
 
 
-def tidied_cell(text: str) -> str:
-    """One name, as `tidied` would leave it."""
-    return unicodedata.normalize("NFC", text.strip(_SPACE))
+def tidied_name(text: object) -> str:
+    """A name that came from no file, as `tidied` would leave it."""
+    if not isinstance(text, str) or _SURROGATE.search(text):
+        raise InputError(f"A name must be valid text, which {text!r} is not.")
+    name = unicodedata.normalize("NFC", text.strip(_SPACE))
+    if not 0 < len(name) <= MOST_CHARACTERS:
+        raise InputError(f"A name needs 1 to {MOST_CHARACTERS:,} characters, but one has {len(name):,}.")
+    return name
 
 
 def columns(rows: pl.DataFrame, names: list[str], source: object, optional: int = 0) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from taxokg.errors import InputError
 from taxokg.formats.benchmark import require_writable_names, write_benchmark
 from taxokg.formats.loading import Data, load
 from taxokg.formats.output import new_folder, require_free
-from taxokg.formats.text import tidied_cell, write_tabbed
+from taxokg.formats.text import tidied_name, write_tabbed
 from taxokg.kb.base import Dataset
 from taxokg.metagraph.affinity import Hypergraph
 from taxokg.metagraph.coarsening import cluster, sample_edges, super_entities
@@ -62,7 +62,7 @@ def build_metagraph(
 def similar(data: Data, entity: str, *, top: int = 5) -> list[Similar]:
     """The `top` entities with the highest affinity to `entity` in the training edges, and any that tie with them."""
     kb = load(data).train
-    number = kb.entities.find(tidied_cell(entity))
+    number = kb.entities.find(tidied_name(entity))
     if number is None:
         raise InputError(f"The training edges have no entity {entity!r}. Affinity needs edges: give an id or a label.")
     affinities = Hypergraph.of(kb).affinities(number).astype(np.float32)  # rounded, so that equals tie

@@ -4,6 +4,8 @@ A layer takes the vectors of a batch's nodes and relations, and returns new vect
 `edges` has segments for.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -16,6 +18,13 @@ from taxokg.models.dense import Dropout, linear, perceptron
 def correlate(first: Tensor, second: Tensor) -> Tensor:
     """Circular correlation along the last dimension."""
     return torch.fft.irfft(torch.fft.rfft(first.float()).conj() * torch.fft.rfft(second.float()), first.shape[-1])
+
+
+_OPERATORS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "subtract": torch.sub,
+    "multiply": torch.mul,
+    "correlate": correlate,
+}
 
 
 def messages(
@@ -83,8 +92,7 @@ class CompGcnLayer(Layer):
 
     def forward(self, nodes: Tensor, relations: Tensor, edges: Segments) -> Tensor:
         gathered = messages(nodes, relations, edges, self.operator, self.aggregation)
-        combine = {"subtract": torch.sub, "multiply": torch.mul, "correlate": correlate}[self.operator]
-        own = combine(nodes[: len(gathered)], self.loop)
+        own = _OPERATORS[self.operator](nodes[: len(gathered)], self.loop)
         return self.directions(self.dropout(torch.cat([own, gathered], 1))).tanh()
 
 

@@ -15,12 +15,13 @@ from typing import Any
 from filelock import FileLock
 
 from taxokg.errors import InputError
-from taxokg.formats.output import PARTIAL, is_free, new_folder, write_file
+from taxokg.formats.output import new_folder, write_file
 
 FORMAT = 1
 MANIFEST = "model.json"
 _KIND = "taxokg model"
-_OWN_FILE = re.compile(r"(names|graph|weights)-[0-9a-f]{16}\.(json|safetensors)")
+_OWN_FILE = re.compile(r"(names|graph|weights)-[0-9a-f]{16}\.(json|safetensors)|\..+\.[0-9a-f]{8}\.partial")
+_LOCK = ".lock"
 _READ_ATTEMPTS = 3
 
 
@@ -31,13 +32,13 @@ def checkpoint_path(folder: Path) -> Path:
 
 
 def require_replaceable(folder: Path) -> None:
-    if not is_free(folder):
+    """Allow no folder, a model, or a folder with nothing but what a killed save leaves."""
+    if folder.exists() and not (folder.is_dir() and all(_is_ours(path) for path in folder.iterdir())):
         try:
             _manifest(folder)
         except InputError as error:
-            raise InputError(
-                f"{folder}: exists and is not a model that this version can replace. Choose another path."
-            ) from error
+            message = f"{folder}: exists and is not a model that this version can replace. Choose another path."
+            raise InputError(message) from error
 
 
 def write_folder(folder: Path, description: dict[str, Any], files: dict[str, bytes]) -> None:
@@ -45,13 +46,12 @@ def write_folder(folder: Path, description: dict[str, Any], files: dict[str, byt
     digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     stored = {name: _stored_name(name, digest) for name, digest in digests.items()}
     manifest = {"kind": _KIND, "format": FORMAT, "sha256": digests, **description}
-    with new_folder(folder) if is_free(folder) else _locked(folder) as target:
+    with _locked(folder) if folder.exists() else new_folder(folder) as target:
         for name, content in files.items():
             write_file(target / stored[name], content)
         write_file(target / MANIFEST, json.dumps(manifest, indent=1).encode())
         for path in target.iterdir():
-            outdated = _OWN_FILE.fullmatch(path.name) and path.name not in stored.values()
-            if outdated or (path.name.startswith(".") and path.name.endswith(PARTIAL) and path.is_file()):
+            if _is_ours(path) and path.name not in (*stored.values(), _LOCK):
                 path.unlink()
 
 
@@ -89,6 +89,10 @@ def _manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
+def _is_ours(path: Path) -> bool:
+    return path.name == _LOCK or bool(_OWN_FILE.fullmatch(path.name))
+
+
 def _stored_name(name: str, digest: str) -> str:
     path = Path(name)
     return f"{path.stem}-{str(digest)[:16]}{path.suffix}"
@@ -96,5 +100,5 @@ def _stored_name(name: str, digest: str) -> str:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[Path]:
-    with FileLock(folder / ".lock"):
+    with FileLock(folder / _LOCK):
         yield folder

@@ -25,7 +25,8 @@ from taxokg.models.config import Config, checked
 from taxokg.models.network import Network, NetworkScorer
 from taxokg.models.scorer import Scorer
 from taxokg.ranking.folder import read_folder, write_folder
-from taxokg.ranking.queries import OPEN, Call, Result
+from taxokg.ranking.naming import OPEN, Naming
+from taxokg.ranking.queries import Ranker, Result, candidates_for
 
 log = logging.getLogger("taxokg")
 
@@ -53,9 +54,9 @@ class Model:
         include_known: bool = False,
     ) -> list[Result]:
         """Rank the concepts of each term. `facts` informs this call only; `candidates` replaces the known concepts."""
-        call, asked = self._call(facts), _listed(terms)
-        rows = [[call.entity(term), IS_A, OPEN] for term in asked]
-        return self._answer(call, asked, rows, candidates, top, include_known)
+        naming, asked = self._naming(facts), _listed(terms)
+        rows = [[naming.entity(term), IS_A, OPEN] for term in asked]
+        return self._answer(naming, asked, rows, candidates, top, include_known)
 
     def predict(
         self,
@@ -67,10 +68,10 @@ class Model:
         include_known: bool = False,
     ) -> list[Result]:
         """Rank what fills the "?" of each (head, relation, tail). A query without one is scored as it stands."""
-        call, given = self._call(facts), _listed(queries)
+        naming, given = self._naming(facts), _listed(queries)
         asked = [given] if given and isinstance(given[0], str) else given
-        rows = [call.row(query) for query in asked]
-        return self._answer(call, [tuple(query) for query in asked], rows, candidates, top, include_known)
+        rows = [naming.row(query) for query in asked]
+        return self._answer(naming, [tuple(query) for query in asked], rows, candidates, top, include_known)
 
     def scorer(self, kb: KnowledgeBase) -> Scorer:
         """Scores over `kb`, which must start with this model's names and may have more names and edges."""
@@ -128,27 +129,34 @@ class Model:
 
         return COUNTING[self.config.decoder](kb)
 
-    def _call(self, facts: Data) -> Call:
+    def _naming(self, facts: Data) -> Naming:
         if facts is None:
-            return Call(self.kb, KnowledgeBase())
+            return Naming(self.kb, KnowledgeBase())
         if self.network and not self.config.layers:
             log.warning("%s has no graph layers: the facts given count as known, but move no score.", self.config.model)
-        return Call(self.kb, load(facts).whole())
+        return Naming(self.kb, load(facts).whole())
 
     def _answer(
         self,
-        call: Call,
+        naming: Naming,
         queries: list[Any],
         rows: list[list[int]],
         candidates: Iterable[str] | None,
         top: int,
-        known: bool,
+        include_known: bool,
     ) -> list[Result]:
-        return call.answer(queries, rows, None if candidates is None else _listed(candidates), self.scorer, top, known)
+        if top < 1:
+            raise InputError("top must be at least 1.")
+        table = np.array(rows, np.int64).reshape(-1, 3)
+        pools = candidates_for(table, naming, None if candidates is None else _listed(candidates))
+        kb = naming.widened()
+        return Ranker(self.kb, kb, self.scorer(kb), pools, top, include_known).results(queries, table)
 
 
 def _listed(items: Any) -> list[Any]:
-    """One text, the rows of a data frame, or the items of anything else."""
+    """One text, the cells of a frame with one column, the rows of any other frame, or the items of a collection."""
     if isinstance(items, str):
         return [items]
-    return items.to_numpy().tolist() if hasattr(items, "columns") else list(items)
+    if hasattr(items, "columns"):
+        return [row[0] if len(row) == 1 else row for row in items.to_numpy().tolist()]
+    return list(items)

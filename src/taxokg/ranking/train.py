@@ -53,6 +53,8 @@ def train(
     checkpoint = _prepare(Path(output)) if output is not None else None
     if resume and not (checkpoint and checkpoint.exists()):
         raise InputError(f"There is no checkpoint to resume for {output}. Train without --resume.")
+    if checkpoint and checkpoint.exists() and not resume:
+        log.warning("Starting afresh, over an interrupted run. To go on with that one, stop now and add --resume.")
     given = load(data)
     if not len(given.train):
         raise InputError("There are no training edges. Give a file of triples, or a folder with a training file.")

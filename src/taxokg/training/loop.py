@@ -48,7 +48,7 @@ class Stage:
 
 
 class Trainer:
-    """Takes a network through its stages. `started` and `deadline` are on the clock of `time.monotonic`."""
+    """Takes a network through its stages. `limit` is in seconds from `started`, a `time.monotonic` reading."""
 
     def __init__(
         self, network: Network, run: str, checkpoint: Path | None, started: float, limit: float | None
@@ -157,11 +157,9 @@ class Trainer:
             state.steps = int(state.step * _WIND_DOWN)
 
     def _progress(self, stage: Stage) -> float:
-        state, budget = self.state, None
-        if self.limit is not None:
-            budget = (self.limit - state.stage_start) * stage.time_share - (
-                state.check_seconds if stage.validate else 0
-            )
+        state = self.state
+        last_check = state.check_seconds if stage.validate else 0
+        budget = None if self.limit is None else (self.limit - state.stage_start) * stage.time_share - last_check
         return progress(state.step, state.steps, self._seconds() - state.stage_start, budget)
 
     def _seconds(self) -> float:

@@ -14,7 +14,7 @@ from taxokg.training.losses import EXCLUDED
 
 class Negatives(NamedTuple):
     entities: Ints
-    index: Ints  # into `entities`, a row for each group of questions
+    groups: Ints  # an index into `entities`, a row for each group of questions
     log_weights: Floats  # for each question: the given entity as an answer, then its group's row
 
 

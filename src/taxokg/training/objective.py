@@ -49,7 +49,7 @@ def _part_loss(
         query, log_weights = ask(given, links, inverse), negatives.log_weights
         right = decoder.score(query, answer, own)
         itself = decoder.score(query, given, own) if config.self_negative else right.detach()  # else it is excluded
-        wrong = [itself, decoder.score(query, decoder.entities(next(entities)), negatives.index)]
+        wrong = [itself, decoder.score(query, decoder.entities(next(entities)), negatives.groups)]
         if config.negligible:  # the kernels skip a pair whose gradient is zero
             wrong[1].register_hook(partial(functional.hardshrink, lambd=config.negligible / (2 * len(own))))
         if len(rivals):

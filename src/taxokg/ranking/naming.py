@@ -1,0 +1,69 @@
+"""From the names in one call to numbers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from taxokg.errors import InputError
+from taxokg.formats.queries import ASKED
+from taxokg.formats.text import tidied_name
+from taxokg.kb.base import IS_A, IS_A_NAME, KnowledgeBase, means_is_a
+from taxokg.kb.names import Names
+
+OPEN = -1  # stands for the position that a query asks about
+
+
+class _Numbering:
+    """Finds names in `known`, and gives those that it lacks the next free numbers."""
+
+    def __init__(self, known: Names) -> None:
+        self.known = known
+        self.new: dict[str, int] = {}
+
+    def number(self, text: str) -> int:
+        text = tidied_name(text)
+        found = self.known.find(text)
+        return self.new.setdefault(text, len(self.known) + len(self.new)) if found is None else found
+
+    def names(self) -> Names:
+        return self.known.joined(Names.of(self.new))[0]
+
+
+class Naming:
+    """A knowledge base as one call sees it: with the caller's further facts, and the new names that it meets."""
+
+    def __init__(self, kb: KnowledgeBase, facts: KnowledgeBase) -> None:
+        self._start(kb)
+        if len(facts):
+            entities = np.array([self.entity(name) for name in facts.entities.ids])
+            relations = np.array([IS_A, *map(self._relations.number, facts.relations.ids[1:])])
+            heads, links, tails = facts.edges.T
+            added = np.stack([entities[heads], relations[links], entities[tails]], axis=1)
+            # From here on the facts' names are found like any others, in another letter case too.
+            self._start(self.widened().with_edges(np.concatenate([kb.edges, added])))
+
+    def _start(self, kb: KnowledgeBase) -> None:
+        self.kb, self._entities, self._relations = kb, _Numbering(kb.entities), _Numbering(kb.relations)
+
+    def entity(self, text: str) -> int:
+        return self._entities.number(text)
+
+    def relation(self, text: str) -> int:
+        text = tidied_name(text)
+        is_own_fact = text in self.kb.relations.numbers and not (text == IS_A_NAME and len(self.kb.taxonomy))
+        return IS_A if means_is_a(text) and not is_own_fact else self._relations.number(text)
+
+    def row(self, query: Sequence[str]) -> list[int]:
+        """A query as numbers."""
+        texts = [] if isinstance(query, str) else [tidied_name(text) for text in query]
+        if len(texts) != 3 or texts.count(ASKED) > 1:
+            raise InputError(f"A query is a head, a relation and a tail, with ? for at most one. Not so: {query!r}.")
+        numberings = self.entity, self.relation, self.entity
+        return [OPEN if text == ASKED else number(text) for number, text in zip(numberings, texts, strict=True)]
+
+    def widened(self) -> KnowledgeBase:
+        """`self.kb` with every name that has been given a number."""
+        if not (self._entities.new or self._relations.new):
+            return self.kb
+        return replace(self.kb, entities=self._entities.names(), relations=self._relations.names())
