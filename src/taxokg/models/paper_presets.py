@@ -40,7 +40,7 @@ _HAKEGCN: Settings = {
     "alternate": True,
     "optimizer": "adam",
     "learning_rate": 1e-3,
-    "weight_decay": 5e-5,
+    "l2_decay": 5e-5,
     "schedule": "one-cycle",
     "epochs": 700,
 }

@@ -19,14 +19,14 @@ def optimizer_for(network: nn.Module, config: Config) -> torch.optim.Optimizer:
     matrices = [value for name, value in named if value.dim() > 1 and "table" not in name]
     others = [value for name, value in named if value.dim() == 1 or "table" in name]
     parameters = [{"params": others, "share": 1.0}, {"params": matrices, "share": config.layer_rate}]
-    rate, decay = config.learning_rate, config.weight_decay
+    rate = config.learning_rate
     match config.optimizer:
         case "adamw":
-            return torch.optim.AdamW(parameters, rate, (0.9, 0.99), weight_decay=decay, fused=True)
+            return torch.optim.AdamW(parameters, rate, (0.9, 0.99), weight_decay=config.weight_decay, fused=True)
         case "adam":
-            return torch.optim.Adam(parameters, rate, weight_decay=decay, fused=True)
+            return torch.optim.Adam(parameters, rate, weight_decay=config.l2_decay, fused=True)
         case "radam":
-            return torch.optim.RAdam(parameters, rate, weight_decay=decay)
+            return torch.optim.RAdam(parameters, rate, weight_decay=config.l2_decay)
     return RowOptimizer(parameters, {"lr": rate, "adaptive": config.optimizer == "adagrad"})
 
 
