@@ -51,7 +51,8 @@ def test_contract(name, encoder, toy, tmp_path):
     "settings",
     [
         *({"composition": name} for name in ("sum", "max", "gru", "transformer")),
-        *({"loss": name, "margin": 3} for name in ("self-adversarial", "margin", "softplus")),
+        *({"loss": name, "margin": 3} for name in ("self-adversarial", "margin")),
+        {"loss": "softplus", "decoder": "distmult"},
         {"operator": "correlate", "aggregation": "max"},
         {"operator": "multiply", "aggregation": "sum", "layers": 2},
         {"optimizer": "radam", "schedule": "one-cycle"},

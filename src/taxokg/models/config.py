@@ -28,11 +28,11 @@ class Config(BaseModel):
     unknown_rate: float = Field(
         0.0, ge=0, lt=1, description="Chance that a token or id with one edge trains as unknown; less with more edges"
     )
-    token_dropout: float = Field(0.0, ge=0, lt=1, description="The least such chance, however many edges it has")
+    token_dropout: float = Field(0.0, ge=0, lt=1, description="The least chance of that, however many edges it has")
     dropout: float = Field(0.0, ge=0, lt=1, description="Dropout on the input of every layer")
 
     layers: int = Field(0, ge=0, le=8, description="Graph layers")
-    layer: Literal["hakegcn", "rgcn", "compgcn"] = Field("hakegcn", description="Their kind")
+    layer: Literal["hakegcn", "rgcn", "compgcn"] = Field("hakegcn", description="The kind of graph layer")
     operator: Literal["subtract", "multiply", "correlate"] = Field(
         "subtract", description="How a neighbour and its relation combine"
     )
@@ -59,8 +59,10 @@ class Config(BaseModel):
     penalty: float = Field(0.0, ge=0, description="Weight of the penalty on the batch's vectors")
     penalty_power: int = Field(3, ge=2, le=3, description="2 is the L2 penalty, 3 is N3")
     negatives: int = Field(256, ge=1, le=2**16, description="Wrong answers that a question meets")
-    sharing: int = Field(0, ge=0, description="Questions that share them; 0 is the whole batch")
-    frequent_share: float = Field(0.5, ge=0, lt=1, description="Share of them drawn by frequency, not uniformly")
+    sharing: int = Field(0, ge=0, description="Questions that share their negatives; 0 is the whole batch")
+    frequent_share: float = Field(
+        0.5, ge=0, lt=1, description="Share of the negatives drawn by frequency, not uniformly"
+    )
     self_negative: bool = Field(True, description="The entity asked about is a wrong answer too")
     relation_negative: float = Field(
         0.0, ge=0, description="Weight of the right answer under another relation, as a wrong one"
@@ -72,8 +74,8 @@ class Config(BaseModel):
     batch: int = Field(1024, ge=1, description="Edges a step")
     alternate: bool = Field(False, description="Ask for tails and for heads in separate steps")
     optimizer: Literal["adamw", "adam", "radam", "adagrad", "sgd"] = Field("adamw", description="The optimiser")
-    learning_rate: float = Field(0.01, gt=0, le=1e6, description="Its highest rate")
-    layer_rate: float = Field(0.3, gt=0, description="The rate of the layers' matrices, as a share of that")
+    learning_rate: float = Field(0.01, gt=0, le=1e6, description="The highest learning rate")
+    layer_rate: float = Field(0.3, gt=0, description="The rate of the layers' matrices, as a share of `learning_rate`")
     weight_decay: float = Field(0.0, ge=0, description="AdamW's decoupled weight decay")
     l2_decay: float = Field(0.0, ge=0, description="The L2 weight decay of Adam and RAdam")
     schedule: Literal["decay", "one-cycle", "constant"] = Field("decay", description="How the rate changes")
