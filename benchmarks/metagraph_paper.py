@@ -2,6 +2,7 @@
 
 clusters  Tables 1 and 2: agreement with the authors' clusters, the metagraphs' sizes, time and memory
 table4    three models with and without pre-training at equal time, and a plot of validation MRR against time
+best      ComplEx on FB15K, for five minutes
 paper     the TransE pair on WN18 with the paper's settings and epochs
 hakegcn   HakeGCN with and without pre-training, on the sets in taxokg/
 """
@@ -95,7 +96,7 @@ def table4(options: argparse.Namespace) -> None:
     cells = [(name, model) for name, models in PAPER_MRR.items() for model in reversed(models)]
     pairs = paired({cell: jobs(*cell) for cell in cells}, options)
     rows = [
-        [name, model, len(pair["alone"]), *with_gains(pair), figure([PAPER_MRR[name].get(model)])]
+        [name, model, len(pair["alone"]), *with_gains(pair), figure([PAPER_MRR[name][model]])]
         for (name, model), pair in sorted(pairs.items(), reverse=True)
     ]
     table("Alone → pre-trained", ["Set", "Model", "Seeds", *HEADER, "The paper's MRR"], rows)
@@ -116,6 +117,15 @@ def plot(pairs: dict[tuple[str, str], Pair], path: Path) -> None:
     picture.supxlabel("Seconds since the command started, clustering and pre-training included")
     picture.supylabel("Validation MRR")
     picture.savefig(path, dpi=100)
+
+
+def best(options: argparse.Namespace) -> None:
+    job = Job("FB15K_complex_0", options.data / "closed" / "FB15K", "--model complex --time-limit 300 --set patience=0")
+    results = run_all([job], options)
+    rows = [
+        ["FB15K", "complex", *(compared({"alone": [run]}, "facts", key) for key in METRICS)] for run in results.values()
+    ]
+    table("The best model", ["Set", "Model", *HEADER[:3]], rows)
 
 
 def paper(options: argparse.Namespace) -> None:
@@ -139,7 +149,7 @@ def hakegcn(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (clusters, table4, paper, hakegcn)}
+    parts = {part.__name__: part for part in (clusters, table4, best, paper, hakegcn)}
     options = parser_for(__doc__, list(parts), SECONDS).parse_args()
     for name in options.parts:
         parts[name](options)

@@ -54,6 +54,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, way):
         ('head,relation,tail\n"Paris, Texas",r,b\n', {("Paris, Texas", "r", "b")}),
         ("Parent,Child\nmammal,otter\n", {("otter", "is_a", "mammal")}),
         ("otter\tmammal\n", {("otter", "is_a", "mammal")}),
+        ("tail\tpart of\tdog\n", {("tail", "part of", "dog")}),
         ("head\tpart of\tbody\n", {("head", "part of", "body")}),
     ],
 )
@@ -71,6 +72,10 @@ def test_quotes_pairs_and_rows_that_resemble_a_header(tmp_path, text, edges):
         (b"a r b\n", "line 1"),
         (b"a,b;c,d;e\n", "commas and semicolons"),
         (b"a\tr\t" + b"x" * 10_001, "line 1: a cell is over"),
+        (b"source,target,type\na,b,r\n", "line 1: is partly a header"),
+        (b"parent,name\nmammal,otter\n", "line 1: is partly a header"),
+        (b"a\tr\tcaf\xe9\nb\tr\tcaf\xc3\xa9\n", "line 2: is in UTF-8, but"),
+        (b"\xef\xbb\xbf", "no rows"),
         (b"", "no rows"),
         (b"head\trelation\ttail\n", "no rows"),
         (b"PK\x03\x04\x00\x00\x81", "not text"),
@@ -85,6 +90,8 @@ def test_bad_input_names_the_file_and_the_cause(tmp_path, content, message):
 def test_frames(frame):
     assert rows_of(taxokg.load(frame({"tail": ["b"], "head": [7], "relation": ["IsA"]})).train) == {("7", "is_a", "b")}
     assert rows_of(taxokg.load(frame({"x": ["a"], "y": ["r"], "z": ["b"]})).train) == {("a", "r", "b")}
+    with pytest.raises(InputError, match="ambiguous"):
+        taxokg.load(frame({"source": ["a"], "target": ["b"], "type": ["r"]}))
     with pytest.raises(InputError, match="line 2"):
         taxokg.load(frame({"head": ["a", None], "relation": ["r", "r"], "tail": ["b", "c"]}))
 
@@ -94,7 +101,8 @@ def test_a_benchmarks_own_is_a_stays_a_fact(tmp_path, name):
     write_rows(tmp_path / name, [("a", "is_a", "b"), ("a", "IsA", "c")])
     data = taxokg.load(tmp_path)
     assert (len(data.train.facts), len(data.train.taxonomy), len(data.test)) == (2, 0, 0)
-    [result] = taxokg.train(data, model="frequency").predict(("a", "is_a", "b"))
+    facts = write_rows(tmp_path / "more.tsv", [("x", "is_a", "b")])
+    [result] = taxokg.train(data, model="frequency").predict(("a", "is_a", "b"), facts=facts)
     assert result.answers[0].known
 
 
@@ -106,6 +114,13 @@ def test_taxokg_bench_with_one_half(tmp_path):
     write_rows(tmp_path / "cg_pairs.test.txt", [("eel", "swimmer"), ("alone",)])
     with pytest.raises(InputError, match=r"cg_pairs\.test\.txt, line 2"):
         taxokg.load(tmp_path)
+
+
+def test_a_folders_unread_splits_are_named(tmp_path, caplog):
+    for name in ("train.txt", "validation.txt", "notes.txt"):
+        write_rows(tmp_path / name, [("a", "r", "b")])
+    taxokg.load(tmp_path)
+    assert caplog.text.endswith("layout: validation.txt.\n")
 
 
 def test_text_files_give_labels_and_add_no_names(tmp_path):

@@ -101,3 +101,13 @@ def test_a_term_must_be_text_of_a_sane_length(model, term):
 def test_frames_of_terms_and_queries(model):
     assert model.classify(pd.DataFrame({"term": ["a", "b"]})) == model.classify(["a", "b"])
     assert model.predict(pd.DataFrame([("a", "r", "?")])) == model.predict(("a", "r", "?"))
+
+
+def test_a_query_of_numbers_is_an_error(model):
+    with pytest.raises(InputError, match="valid text"):
+        model.predict((7, "r", "?"))
+
+
+def test_candidates_from_a_path(model, tmp_path):
+    (tmp_path / "candidates.txt").write_text("fish\n")
+    assert ids(model.classify("cod", candidates=tmp_path / "candidates.txt")[0]) == ["fish"]

@@ -168,16 +168,43 @@ def test_a_rival_relation_is_excluded_where_it_is_true():
         assert part.rival_log_weights.tolist() == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("reciprocal", [False, True])
 @pytest.mark.parametrize(("decoder", "power"), [("distmult", 2), ("distmult", 3), ("complex", 3)])
-def test_the_penalty_and_its_gradient(toy, decoder, power):
-    config = Config(encoder="ids", decoder=decoder, dim=8, init_scale=1, reciprocal=False, penalty_power=power)
+def test_the_penalty_and_its_gradient(toy, decoder, power, reciprocal):
+    config = Config(encoder="ids", decoder=decoder, dim=8, init_scale=1, reciprocal=reciprocal, penalty_power=power)
     network = Network(config, toy, ())
     view, batch = network.view(toy), Batches(toy, config).at(0)
     network.count_uses(view)
     without, penalised = (batch_loss(network, view, batch, config.model_copy(update={"penalty": w})) for w in (0, 0.5))
     entities, relations = (table.weight for table in network.inputs.tables)
-    used = torch.cat([entities[toy.edges[:, ::2].ravel() + 1], relations[toy.edges[:, 1] + 1]])
+    links = relations[toy.edges[:, 1] + 1]
+    directions = links.chunk(2, 1) if reciprocal else (links, links)
+    used = torch.cat([*[entities[toy.edges[:, ::2].ravel() + 1]] * 2, *directions])
     sizes = torch.complex(*used.chunk(2, 1)).abs() if decoder == "complex" else used.abs()
-    expected = without + 0.5 * (sizes**power).sum() / len(toy)
+    expected = without + 0.5 * (sizes**power).sum() / (2 * len(toy))
     torch.testing.assert_close(penalised, expected)
     torch.testing.assert_close(*(torch.autograd.grad(loss, [entities, relations]) for loss in (penalised, expected)))
+
+
+def test_held_out_files_among_several_stay_held_out(tmp_path, toy):
+    data = taxokg.split(toy, tmp_path / "data")
+    model = taxokg.train(sorted((tmp_path / "data").iterdir()), model="frequency")
+    assert rows_of(model.kb) == rows_of(data.train)
+    assert model.validation["facts"]["queries"] == 2 * len(data.valid.facts)
+
+
+def test_a_timed_run_resumes_only_with_a_limit_and_then_validates(toy, tmp_path):
+    data, folder = Dataset(toy, toy), tmp_path / "model"
+    with pytest.raises(KeyboardInterrupt):
+        taxokg.train(data, folder, time_limit=600, on_progress=interrupt_at(2), **SMALL)
+    with pytest.raises(InputError, match="other data or settings"):
+        taxokg.train(data, folder, resume=True, **SMALL)
+    assert taxokg.train(data, folder, resume=True, time_limit=0.001, **SMALL).validation["facts"]["queries"]
+
+
+def test_a_slow_validation_fits_the_time_limit_too(toy, monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(loop.time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(loop, "headline", lambda report: now.append(now.pop() + 20) or headline(report))
+    taxokg.train(Dataset(toy, toy), time_limit=100, on_progress=lambda *_: now.append(now.pop() + 2), batch=1, **SMALL)
+    assert 90 < now[0] <= 102  # one step's grace

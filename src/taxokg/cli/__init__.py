@@ -1,6 +1,7 @@
 """The command line. It parses arguments and prints; everything else is in the library."""
 
 import logging
+import re
 import sys
 import time
 
@@ -20,7 +21,9 @@ def main() -> None:
     except (InputError, NotFiniteError, OSError) as error:
         logger.error("Error: %s", error)
         sys.exit(2 if isinstance(error, (InputError, *_WRONG_PATH)) else 1)
-    except MemoryError:
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not re.search("allocate memory|out of memory", str(error)):
+            raise  # PyTorch has no class of its own for running out on a CPU
         logger.error("Error: out of memory. Lower dim, batch or negatives with --set.")
         sys.exit(1)
 

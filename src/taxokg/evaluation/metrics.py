@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from taxokg.kb.names import Bools, Ints
+from taxokg.kb.names import Bools, Ints, Reals
 
-Reals = NDArray[np.float64]
 PerQuery = dict[str, NDArray[np.floating]]
 MAP_DEPTH = 15
 

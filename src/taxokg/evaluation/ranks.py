@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from taxokg.kb.names import Floats, Ints
+from taxokg.kb.names import Floats, Ints, Reals
 from taxokg.kb.questions import KnownAnswers
 from taxokg.kernels.jit import kernel
 from taxokg.models.scorer import Scorer, questions_at_once
@@ -28,7 +27,7 @@ class Pool:
 
 
 class Ranked(NamedTuple):
-    ranks: NDArray[np.float64]  # one for each row asked
+    ranks: Reals  # one for each row asked
     questions: Ints  # the distinct (given, relation) pairs
     question_of_row: Ints
     best: Ints  # for each question its best answers, the held-out ones included, and -1 where they run out
@@ -71,7 +70,7 @@ def best_columns(scores: Floats, top: int) -> Ints:
 
 
 @kernel
-def _middle_ranks(rivals: Floats, owners: Ints, scores: Floats) -> NDArray[np.float64]:
+def _middle_ranks(rivals: Floats, owners: Ints, scores: Floats) -> Reals:
     ranks = np.empty(len(scores))
     for i, score in enumerate(scores):
         row, halves = rivals[owners[i]], 0

@@ -23,13 +23,8 @@ def write_file(path: Path, content: bytes) -> None:
         aside.unlink(missing_ok=True)
 
 
-def is_free(path: Path) -> bool:
-    """Whether writing a folder here would replace nothing."""
-    return not path.exists() or (path.is_dir() and not any(path.iterdir()))
-
-
 def require_free(path: Path) -> None:
-    if not is_free(path):
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"{path}: already exists and is not an empty folder. Remove it or choose another path.")
 
 
@@ -38,13 +33,15 @@ def new_folder(path: Path) -> Iterator[Path]:
     """A folder to fill, whose files go to `path` once they are all written."""
     require_free(path)
     path = path.resolve()
-    aside = _aside(path)
+    # An existing folder may be a mount point or someone's working directory, so it is filled, not replaced.
+    existed = path.exists()
+    aside = _aside(path / path.name if existed else path)
     aside.mkdir(parents=True)
     try:
         yield aside
-        if path.exists():  # it may be a mount point or someone's working directory, so it has to stay
+        if existed:
             for file in aside.iterdir():
-                shutil.move(file, path)
+                file.rename(path / file.name)
         else:
             aside.rename(path)
     finally:

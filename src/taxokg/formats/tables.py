@@ -24,6 +24,7 @@ _USUAL_NAMES = {
 }
 _ROLES = {name: role for role, names in _USUAL_NAMES.items() for name in names.split()}
 _MOST_TITLE_ROWS = 10
+_NAME_THEM = "Name the columns head, relation and tail, or child and parent, in whichever order they stand."
 
 
 def read_table(path: Path, *, find_is_a: bool = True) -> KnowledgeBase:
@@ -43,7 +44,10 @@ def read_frame(frame: Any, *, find_is_a: bool = True) -> KnowledgeBase:
         raise InputError("The data frame has no rows.")
     cells = frame.select(cells=pl.concat_list(pl.all().cast(pl.String).fill_null("")))
     rows = tidied(cells.with_row_index("line", offset=1), "The data frame")
-    return _knowledge_base(_roles(header), rows, "The data frame", find_is_a)
+    names = _roles(header)
+    if not names and _misplaced(header):
+        raise InputError(f"The data frame's columns {header} are ambiguous. {_NAME_THEM}")
+    return _knowledge_base(names, rows, "The data frame", find_is_a)
 
 
 def below_header(rows: pl.DataFrame, source: object) -> tuple[list[str] | None, pl.DataFrame]:
@@ -54,13 +58,26 @@ def below_header(rows: pl.DataFrame, source: object) -> tuple[list[str] | None, 
                 log.info("%s: skipped %d title row(s) above the header.", source, position)
             return names, rows.slice(position + 1)
         if sum(map(bool, cells)) > 1:
+            # "tail, part of, dog" is a fair first edge, so one usual name among three cells is no sign of a header.
+            if _misplaced(cells) and sum(len(cell) > 1 for cell in cells if _role(cell)) >= len(cells) - 1:
+                raise InputError(f"{source}, line {rows['line'][position]}: is partly a header. {_NAME_THEM}")
             break
     return None, rows
 
 
+def _role(cell: str) -> str:
+    return _ROLES.get(re.sub(r"[\s_-]", "", cell).lower(), "")
+
+
+def _misplaced(cells: list[str]) -> bool:
+    """Whether reading the columns by position would go against a usual name among `cells`."""
+    order = PAIR if len(cells) == len(PAIR) else TRIPLE
+    return any(_role(cell) in order and _role(cell) != role for cell, role in zip(cells, order, strict=False))
+
+
 def _roles(cells: list[str]) -> list[str] | None:
     filled = cells[: max((position + 1 for position, cell in enumerate(cells) if cell), default=0)]
-    roles = [_ROLES.get(re.sub(r"[\s_-]", "", cell).lower(), "") for cell in filled]
+    roles = [_role(cell) for cell in filled]
     return roles if sorted(roles) in (sorted(TRIPLE), sorted(PAIR)) else None
 
 

@@ -8,6 +8,8 @@ import re
 import unicodedata
 import zlib
 from collections import Counter
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -18,7 +20,9 @@ log = logging.getLogger("taxokg")
 
 MOST_BYTES = 2**31
 MOST_CHARACTERS = 10_000
+_BLOCK = 2**24
 _SAMPLED_LINES = 200
+_UTF8_LETTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
 _SURROGATE = re.compile("[\ud800-\udfff]")  # what Python makes of an argument that is not UTF-8
 _SPACE = " \t\n\xa0\ufeff"
 
@@ -29,7 +33,7 @@ def read_text(path: Path) -> str:
 
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            raw = file.read(MOST_BYTES + 1)
+            raw = b"".join(islice(iter(partial(file.read, _BLOCK), b""), MOST_BYTES // _BLOCK + 1))
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: cannot be read ({getattr(error, 'strerror', None) or error}).") from error
     if len(raw) > MOST_BYTES:
@@ -41,6 +45,11 @@ def read_text(path: Path) -> str:
     if decoded.original_encoding not in ("utf-8", "utf-16le", "utf-16be", "windows-1252") or "\0" in text:
         raise InputError(f"{path}: is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 text.")
     if decoded.original_encoding == "windows-1252":
+        if letter := _UTF8_LETTER.search(raw):  # read as Windows-1252, that letter would be garbled
+            line = raw.count(b"\n", 0, letter.start()) + 1
+            raise InputError(
+                f"{path}, line {line}: is in UTF-8, but other text in the file is not. Save it all as UTF-8."
+            )
         log.info("%s: not UTF-8, so read as Windows-1252.", path)
     return text.replace("\r\n", "\n").replace("\r", "\n")
 

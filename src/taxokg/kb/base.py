@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from taxokg.errors import InputError
 from taxokg.kb.names import Bools, Ints, Names
 
 if TYPE_CHECKING:
@@ -81,6 +82,11 @@ class KnowledgeBase:
     def relation_counts(self) -> Ints:
         return np.bincount(self.edges[:, 1], minlength=len(self.relations))
 
+    @cached_property
+    def keeps_is_a_as_fact(self) -> bool:
+        """True for a benchmark with a relation such as `is_a` and no taxonomy: more rows of it are facts too."""
+        return not len(self.taxonomy) and any(map(means_is_a, self.relations.ids))
+
     def ends_of(self, edges: Ints) -> Bools:
         """For each entity, whether one of `edges` touches it."""
         return np.bincount(edges[:, ::2].ravel(), minlength=len(self.entities)) > 0
@@ -101,6 +107,11 @@ class KnowledgeBase:
     @property
     def _shape(self) -> tuple[int, int, int]:
         entities = max(len(self.entities), 1)
+        if entities**2 * len(self.relations) >= 2**63:
+            counts = f"{entities:,} entities and {len(self.relations):,} relations"
+            raise InputError(
+                f"{counts} are too many: entities x entities x relations must be below 2^63. Drop rare ones."
+            )
         return entities, len(self.relations), entities
 
     def with_edges(self, edges: Ints) -> KnowledgeBase:

@@ -15,6 +15,7 @@ from taxokg.errors import InputError
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float32]
+Reals = NDArray[np.float64]
 Bools = NDArray[np.bool_]
 
 

@@ -9,7 +9,7 @@ from taxokg.kb.names import Floats, Ints
 from taxokg.kernels.jit import inline, kernel
 
 DOT, L1, MODULI, SINES = range(4)
-_ZERO, _ONE, _TINY = np.float32(0), np.float32(1), np.float32(1e-20)
+_ZERO, _TINY = np.float32(0), np.float32(1e-20)
 
 
 @inline

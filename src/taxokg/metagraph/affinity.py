@@ -5,14 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from taxokg.kb.base import KnowledgeBase
-from taxokg.kb.names import Ints
+from taxokg.kb.names import Ints, Reals
 from taxokg.kb.questions import expand, oriented
-
-Reals = NDArray[np.float64]
 
 
 class Hypergraph(NamedTuple):

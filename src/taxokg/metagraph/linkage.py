@@ -11,9 +11,9 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from taxokg.kb.names import Ints
+from taxokg.kb.names import Ints, Reals
 from taxokg.kernels.jit import kernel
-from taxokg.metagraph.affinity import Hypergraph, Reals
+from taxokg.metagraph.affinity import Hypergraph
 
 log = logging.getLogger("taxokg")
 

@@ -41,7 +41,7 @@ def evaluate(
         raise InputError(f"The split is test or valid, not {split!r}.")
     if sheet is not None and Path(sheet).exists():
         raise InputError(f"{sheet}: already exists, and may hold verdicts. Choose another path.")
-    parts = load(data).parts
+    parts = load(data, find_is_a=not model.kb.keeps_is_a_as_fact).parts
     is_folder = isinstance(data, str | os.PathLike) and Path(data).is_dir()
     if not (is_folder or len(parts["valid"]) or len(parts["test"])):
         split = "train"

@@ -6,6 +6,7 @@ whole model. Other files in the folder are left alone.
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,14 +22,16 @@ FORMAT = 1
 MANIFEST = "model.json"
 _KIND = "taxokg model"
 _OWN_FILE = re.compile(r"(names|graph|weights)-[0-9a-f]{16}\.(json|safetensors)|\..+\.[0-9a-f]{8}\.partial")
-_LOCK = ".lock"
+_LOCK, _CHECKPOINT = ".lock", ".checkpoint.safetensors"
 _READ_ATTEMPTS = 3
 
 
 def checkpoint_path(folder: Path) -> Path:
-    """Beside the folder, so that an interrupted run does not look like a model."""
+    """Beside the folder, so that an interrupted run does not look like a model, unless only the folder is writable."""
     folder = folder.resolve()
-    return folder.with_name(f"{folder.name}.checkpoint.safetensors")
+    if folder.is_dir() and not os.access(folder.parent, os.W_OK):
+        return folder / _CHECKPOINT
+    return folder.with_name(f"{folder.name}{_CHECKPOINT}")
 
 
 def require_replaceable(folder: Path) -> None:
@@ -79,7 +82,9 @@ def _manifest(folder: Path) -> dict[str, Any]:
         )
         raise InputError(f"{folder}: is not a model. {remedy}") from None
     except ValueError as error:
-        raise InputError(f"{folder / MANIFEST}: is damaged ({error}). Restore the folder, or train again.") from error
+        raise InputError(
+            f"{folder / MANIFEST}: is damaged ({error}). Restore the folder, or remove it and train again."
+        ) from error
     if not isinstance(manifest, dict) or manifest.get("kind") != _KIND or not isinstance(manifest.get("sha256"), dict):
         raise InputError(f"{folder}: is not a taxokg model. Give a folder that `taxokg train` wrote.")
     if manifest.get("format") != FORMAT:
@@ -90,7 +95,7 @@ def _manifest(folder: Path) -> dict[str, Any]:
 
 
 def _is_ours(path: Path) -> bool:
-    return path.name == _LOCK or bool(_OWN_FILE.fullmatch(path.name))
+    return path.name in (_LOCK, _CHECKPOINT) or bool(_OWN_FILE.fullmatch(path.name))
 
 
 def _stored_name(name: str, digest: str) -> str:

@@ -19,6 +19,7 @@ from safetensors import torch as torch_files
 from taxokg.errors import InputError
 from taxokg.evaluation.protocol import Report
 from taxokg.formats.loading import Data, load
+from taxokg.formats.queries import read_names
 from taxokg.kb.base import IS_A, KnowledgeBase
 from taxokg.kb.names import Names
 from taxokg.models.config import Config, checked
@@ -46,11 +47,11 @@ class Model:
 
     def classify(
         self,
-        terms: str | Iterable[str],
+        terms: str | Iterable[str] | Path,
         *,
         top: int = 10,
         facts: Data = None,
-        candidates: Iterable[str] | None = None,
+        candidates: Iterable[str] | Path | None = None,
         include_known: bool = False,
     ) -> list[Result]:
         """Rank the concepts of each term. `facts` informs this call only; `candidates` replaces the known concepts."""
@@ -64,12 +65,12 @@ class Model:
         *,
         top: int = 10,
         facts: Data = None,
-        candidates: Iterable[str] | None = None,
+        candidates: Iterable[str] | Path | None = None,
         include_known: bool = False,
     ) -> list[Result]:
         """Rank what fills the "?" of each (head, relation, tail). A query without one is scored as it stands."""
         naming, given = self._naming(facts), _listed(queries)
-        asked = [given] if given and isinstance(given[0], str) else given
+        asked = [given] if given and np.ndim(given[0]) == 0 else given
         rows = [naming.row(query) for query in asked]
         return self._answer(naming, [tuple(query) for query in asked], rows, candidates, top, include_known)
 
@@ -134,14 +135,14 @@ class Model:
             return Naming(self.kb, KnowledgeBase())
         if self.network and not self.config.layers:
             log.warning("%s has no graph layers: the facts given count as known, but move no score.", self.config.model)
-        return Naming(self.kb, load(facts).whole())
+        return Naming(self.kb, load(facts, find_is_a=not self.kb.keeps_is_a_as_fact).whole())
 
     def _answer(
         self,
         naming: Naming,
         queries: list[Any],
         rows: list[list[int]],
-        candidates: Iterable[str] | None,
+        candidates: Iterable[str] | Path | None,
         top: int,
         include_known: bool,
     ) -> list[Result]:
@@ -154,9 +155,11 @@ class Model:
 
 
 def _listed(items: Any) -> list[Any]:
-    """One text, the cells of a frame with one column, the rows of any other frame, or the items of a collection."""
+    """One text, a file's lines, the cells of a frame with one column, another frame's rows, or a collection."""
     if isinstance(items, str):
         return [items]
+    if isinstance(items, Path):
+        return read_names(items)
     if hasattr(items, "columns"):
         return [row[0] if len(row) == 1 else row for row in items.to_numpy().tolist()]
     return list(items)

@@ -56,7 +56,7 @@ class Naming:
 
     def row(self, query: Sequence[str]) -> list[int]:
         """A query as numbers."""
-        texts = [] if isinstance(query, str) else [tidied_name(text) for text in query]
+        texts = [] if np.ndim(query) == 0 else [tidied_name(text) for text in query]
         if len(texts) != 3 or texts.count(ASKED) > 1:
             raise InputError(f"A query is a head, a relation and a tail, with ? for at most one. Not so: {query!r}.")
         numberings = self.entity, self.relation, self.entity

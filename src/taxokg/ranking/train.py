@@ -72,8 +72,9 @@ def train(
             state = trainer.fit(plan(network, given.train, edges, valid), on_progress)
         log.info("Trained %s for %d steps in %.0f s.", config.model, sum(state.finished), state.seconds)
         model = Model(config, given.train, network.cpu().eval(), state.validation, state.history)
-    if output is not None and checkpoint:
+    if output is not None:
         model.save(output)
+    if checkpoint:
         checkpoint.unlink(missing_ok=True)
     return model
 
@@ -81,7 +82,7 @@ def train(
 def _prepare(output: Path) -> Path:
     """Fail now, not after training, if the model cannot be saved. Returns where its checkpoint goes."""
     require_replaceable(output)
-    nearest = next(folder for folder in output.resolve().parents if folder.exists())
+    nearest = next(folder for folder in (output.resolve(), *output.resolve().parents) if folder.exists())
     try:
         tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
@@ -113,6 +114,7 @@ def _time_to_train(network: Network) -> float | None:
 def _digest(config: Config, data: Dataset) -> str:
     """What must be the same for a run to resume."""
     digest = hashlib.sha256(config.model_dump_json(exclude={"device", "time_limit"}).encode())
+    digest.update(bytes([config.time_limit is None]))  # the limit may change, but it can be all that ends the run
     for kb in (data.train, data.valid):
         digest.update(repr((kb.entities, kb.relations)).encode())
         digest.update(kb.edges.tobytes())

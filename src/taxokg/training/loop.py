@@ -92,6 +92,8 @@ class Trainer:
         batches = Batches(stage.view.kb, config)
         self._enter(stage, batches.steps_per_epoch)
         done = self._progress(stage) if state.step else 0.0
+        if stage.validate and not state.validation:  # a run that resumes with no time left still has to validate
+            done = min(done, math.nextafter(1, 0))
         while done < 1:
             rate = config.learning_rate * rate_factor(config.schedule, state.step, state.steps, done)
             for group in self.optimizer.param_groups:
@@ -99,7 +101,9 @@ class Trainer:
             loss = self._step(stage, batches)
             state.step += 1
             done = self._progress(stage)
-            if stage.validate and (state.step >= state.next_check or done >= 1):
+            # The budget has to learn what a check costs before the last one is due.
+            overdue = self.limit is not None and not state.validation and self._seconds() > self.limit / 2
+            if stage.validate and (state.step >= state.next_check or done >= 1 or overdue):
                 self._check(stage.validate, config, state.step / batches.steps_per_epoch, loss)
                 # If the clock ran out during the check, that check was the last.
                 done = max(done, self._progress(stage))

@@ -58,7 +58,8 @@ def _part_loss(
         losses = LOSSES[config.loss](right[:, 0], torch.cat(wrong, 1), torch.as_tensor(log_weights).to(right), config)
         total = total + (losses * torch.as_tensor(part.weights).to(losses)).sum()
     if config.penalty:
-        sizes = [_Penalty.apply(vectors, decoder, config.penalty_power) for vectors in (heads, tails, links)]
+        penalised = heads, tails, links.reshape(-1, config.dim)  # a row for each of a relation's reciprocals
+        sizes = [_Penalty.apply(vectors, decoder, config.penalty_power) for vectors in penalised]
         # A question meets only one of a relation's two reciprocal vectors.
         per_question = sizes[0] + sizes[1] + sizes[2] / (2 if config.reciprocal else 1)
         total = total + config.penalty * len(part.negatives) * per_question
