@@ -13,7 +13,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 
 demo: install
 	$(BIN)/taxokg train src/taxokg/demo/wordnet.tsv -o demo-model --time-limit 90
-	$(BIN)/taxokg classify demo-model "moon orchid" "lower wing artery" "walnut bread" --top 3
+	$(BIN)/taxokg classify demo-model "ghost orchid" "zinc ore" "sourdough rye bread" --top 3
 	$(BIN)/taxokg classify demo-model zorvane --facts src/taxokg/demo/new-facts.tsv --top 3
 	$(BIN)/taxokg predict demo-model "rear seat" "part of" "?" --top 3
 

@@ -11,4 +11,4 @@ cd "$scratch"
 export PYTHONPATH="$scratch/site"
 "$python" -c 'import sys, taxokg; assert taxokg.__file__.startswith(sys.argv[1]), taxokg.__file__' "$scratch"
 site/bin/taxokg train site/taxokg/demo/wordnet.tsv -o model --epochs 2
-site/bin/taxokg classify model "moon orchid" --top 3
+site/bin/taxokg classify model "ghost orchid" --top 3

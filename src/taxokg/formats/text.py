@@ -24,7 +24,7 @@ _BLOCK = 2**24
 _SAMPLED_LINES = 200
 _UTF8_LETTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
 _SURROGATE = re.compile("[\ud800-\udfff]")  # what Python makes of an argument that is not UTF-8
-_SPACE = " \t\n\xa0\ufeff"
+_SPACE, _NO_BREAK = " \t\n\ufeff", "\xa0"
 
 
 def read_text(path: Path) -> str:
@@ -72,7 +72,8 @@ def read_delimited(path: Path) -> pl.DataFrame:
 def tidied(rows: pl.DataFrame, source: object) -> pl.DataFrame:
     """Rows without blank ones, and cells in one Unicode form without the space around them."""
     cells = pl.col("cells")
-    rows = rows.with_columns(cells.list.eval(pl.element().str.strip_chars(_SPACE).str.normalize("NFC")))
+    tidy = pl.element().str.replace_all(_NO_BREAK, " ", literal=True).str.strip_chars(_SPACE).str.normalize("NFC")
+    rows = rows.with_columns(cells.list.eval(tidy))
     longest = rows.select(cells.list.eval(pl.element().str.len_chars()).list.max()).to_series().fill_null(0)
     refuse(rows, longest > MOST_CHARACTERS, source, f"a cell is over {MOST_CHARACTERS:,} characters. Shorten it.")
     return rows.filter(longest > 0)
@@ -82,7 +83,7 @@ def tidied_name(text: object) -> str:
     """A name that came from no file, as `tidied` would leave it."""
     if not isinstance(text, str) or _SURROGATE.search(text):
         raise InputError(f"A name must be valid text, which {text!r} is not.")
-    name = unicodedata.normalize("NFC", text.strip(_SPACE))
+    name = unicodedata.normalize("NFC", text.replace(_NO_BREAK, " ").strip(_SPACE))
     if not 0 < len(name) <= MOST_CHARACTERS:
         raise InputError(f"A name needs 1 to {MOST_CHARACTERS:,} characters, but one has {len(name):,}.")
     return name
@@ -139,9 +140,9 @@ def _parse_csv(text: str, separator: str, path: Path) -> pl.DataFrame:
 
 
 def _separator(text: str, path: Path) -> str:
-    """Tabs if there are any. Else commas or semicolons: whichever cuts more of the first rows into equal parts."""
+    """Tabs if half the rows have any. Else commas or semicolons: whichever cuts more rows into equal parts."""
     lines = [line[:MOST_CHARACTERS] for line in text[:1_000_000].split("\n")[:_SAMPLED_LINES] if line.strip()]
-    if any("\t" in line.strip() for line in lines):
+    if 2 * sum("\t" in line for line in lines) >= len(lines):
         return "\t"
 
     def regular_rows(separator: str) -> int:
