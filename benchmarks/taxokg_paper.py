@@ -8,7 +8,6 @@ scaling    a plot of epoch time against data size, on samples of the largest set
 import json
 from pathlib import Path
 
-import scaling
 from runner import Job, Result, figure, parser_for, run_all, table
 
 MODELS = [
@@ -90,6 +89,8 @@ def main() -> None:
     if "scaling" in options.parts:
         kept = options.results / "scaling.json"
         if options.workers and not kept.exists():
+            import scaling  # only now: with PyTorch loaded, this process's size would be every job's least peak memory
+
             options.results.mkdir(parents=True, exist_ok=True)
             kept.write_text(json.dumps(scaling.draw(folders[-1], kept.with_suffix(".png"), options.threads)))
         if kept.exists():
