@@ -9,6 +9,7 @@ from typer.core import TyperCommand
 
 import taxokg
 from taxokg.cli import STARTED, display
+from taxokg.cli.options import Candidates, Facts, IncludeKnown, Json, ModelFolder, NewFolder, Seed, Sources, Top
 from taxokg.errors import InputError
 
 app = typer.Typer(
@@ -20,22 +21,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 
-Sources = Annotated[list[Path], Argument(metavar="DATA...", help="Tables of triples, or benchmark folders.")]
-ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A folder that `train` wrote.")]
-NewFolder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The new folder to write.")]
-Seed = Annotated[int, Option(min=0, metavar="N", help="Seeds every random choice.")]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
-Facts = Annotated[Path | None, Option(metavar="FILE", help="Facts about the new terms, for this call only.")]
-Candidates = Annotated[Path | None, Option(metavar="FILE", help="The possible answers, one a line, seen or unseen.")]
-Top = Annotated[int, Option(min=1, metavar="K", help="Answers a query.")]
-IncludeKnown = Annotated[bool, Option("--include-known", help="Also give the answers already stated, first.")]
-
 
 @app.command()
 def train(
     data: Sources,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model folder to write or replace.")],
-    model: Annotated[str | None, Option(metavar="NAME", help="The preset.  [default: hakegcn]")] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="The preset.  [default: evidence]")] = None,
     pretrain: Annotated[str | None, Option(metavar="metagraph", help="Train on the metagraph first.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Seeds every random choice.  [default: 0]")] = None,
     time_limit: Annotated[float | None, Option(metavar="SECONDS", help="For the whole command.")] = None,

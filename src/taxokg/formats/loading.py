@@ -5,13 +5,14 @@ import os
 import re
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import polars as pl
 
 from taxokg.errors import InputError
 from taxokg.formats.benchmark import find, read_concept_lists, read_named_triples, read_taxokg_bench
 from taxokg.formats.openke import read_openke
+from taxokg.formats.reading import Reading
 from taxokg.formats.tables import read_frame, read_table
 from taxokg.kb.base import Dataset, KnowledgeBase
 
@@ -23,10 +24,10 @@ _HELD_OUT = re.compile(r"(cg_pairs\.|oie_triples\.)?(dev|valid|(?P<test>test))\.
 Data = Any
 
 
-def load(data: Data, *, find_is_a: bool = True) -> Dataset:
+def load(data: Data, *, find_is_a: bool = True, **reading: Unpack[Reading]) -> Dataset:
     """Read and merge `data`. A table goes to the training part; `find_is_a=False` keeps all its rows as facts."""
     if isinstance(data, list | tuple):
-        sets = [load(source, find_is_a=find_is_a) for source in data]
+        sets = [load(source, find_is_a=find_is_a, **reading) for source in data]
         if len(sets) > 1:
             sets = [_in_named_split(*pair) for pair in zip(data, sets, strict=True)]
         parts = ([each.parts[name] for each in sets] for name in Dataset().parts)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,7 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from taxokg.errors import InputError
-from taxokg.kb.names import Bools, Ints, Names
+from taxokg.kb.names import Bools, Floats, Ints, Names
+from taxokg.kb.origin import EdgeNotes, Origin
 
 if TYPE_CHECKING:
     import polars as pl
@@ -35,10 +37,14 @@ class KnowledgeBase:
     relations: Names = _TAXONOMY_ONLY
     edges: Ints = field(default_factory=lambda: np.empty((0, 3), np.int64))
     has_text: bool = True  # False when the names are opaque ids
+    origin: Origin = field(default_factory=Origin)
 
     @classmethod
     def from_table(cls, table: pl.DataFrame) -> KnowledgeBase:
-        """From the text columns head, relation and tail, where the relation `IS_A_ID` marks taxonomy edges."""
+        """From the text columns head, relation and tail, where the relation `IS_A_ID` marks taxonomy edges.
+
+        The columns `weight` and `predicate` are optional, and null for an edge that has none.
+        """
         import polars as pl
 
         entities = Names.of(pl.concat([table["head"], table["tail"]]).unique().sort().to_list())
@@ -46,7 +52,15 @@ class KnowledgeBase:
         entity, relation = pl.Enum(entities.ids), pl.Enum(relations.ids)
         numbered = table.select("head", "relation", "tail").cast({"head": entity, "relation": relation, "tail": entity})
         edges = numbered.select(pl.all().to_physical().cast(pl.Int64)).to_numpy()
-        return cls(entities, relations.labelled({IS_A_ID: IS_A_NAME})).with_edges(edges)
+        origin = Origin()
+        if "weight" in table or "predicate" in table:
+            none = pl.repeat(None, len(table), eager=True)
+            weights = table.get_column("weight", default=none).cast(pl.Float32).to_numpy()
+            predicates = table.get_column("predicate", default=none).cast(pl.String).fill_null("")
+            names = tuple(predicates.unique().sort())
+            codes = predicates.cast(pl.Enum(names)).to_physical().cast(pl.Int64).to_numpy()
+            origin = Origin((EdgeNotes(entities, relations, edges, weights, codes, names),))
+        return cls(entities, relations.labelled({IS_A_ID: IS_A_NAME}), origin=origin).with_edges(edges)
 
     def to_table(self) -> pl.DataFrame:
         import polars as pl
@@ -73,6 +87,43 @@ class KnowledgeBase:
     def concepts(self) -> Ints:
         """The entities that are the parent of something."""
         return np.flatnonzero(np.bincount(self.taxonomy[:, 2]))
+
+    @cached_property
+    def obsolete(self) -> Bools:
+        """For each entity, whether its file says that it is no longer to be used."""
+        return np.array([details.obsolete for details in self.entities.all_details], dtype=bool)
+
+    @cached_property
+    def confidences(self) -> Floats:
+        """For each edge, the highest confidence that a file gave it, or NaN."""
+        given = np.full(len(self), np.nan, np.float32)
+        for notes, rows, positions in self._noted():
+            np.fmax.at(given, positions, notes.weights[rows])
+        return given
+
+    @cached_property
+    def weights(self) -> Floats:
+        """For each edge, its confidence, or 1."""
+        return np.nan_to_num(self.confidences, nan=1)
+
+    @cached_property
+    def predicates(self) -> tuple[tuple[str, ...], Ints]:
+        """How the files state edges: the distinct predicates, of which "" is the first, and each edge's among them."""
+        names, codes = {"": 0}, np.zeros(len(self), np.int64)
+        for notes, rows, positions in self._noted():
+            own_codes = np.array([names.setdefault(name, len(names)) for name in notes.predicate_names], np.int64)
+            unset = codes[positions] == 0
+            np.maximum.at(codes, positions[unset], own_codes[notes.predicates[rows[unset]]])
+        return tuple(names), codes
+
+    def _noted(self) -> Iterator[tuple[EdgeNotes, Ints, Ints]]:
+        """Each file's notes, their rows that are edges here, and the positions of those edges."""
+        for notes in self.origin.notes:
+            entities, relations = self.entities.numbers_of(notes.entities), self.relations.numbers_of(notes.relations)
+            edges = renumbered(notes.edges, entities, relations)
+            rows = np.flatnonzero((edges >= 0).all(axis=1))
+            rows = rows[self.states(edges[rows])]
+            yield notes, rows, np.searchsorted(self._own_keys, self.keys(edges[rows]))
 
     @cached_property
     def degrees(self) -> Ints:
@@ -126,16 +177,16 @@ class KnowledgeBase:
         """Some edges, with just the names that they use."""
         entities, ends = np.unique(edges[:, ::2].ravel(), return_inverse=True)
         relations, links = np.unique(np.append(edges[:, 1], IS_A), return_inverse=True)
-        part = replace(self, entities=self.entities.take(entities), relations=self.relations.take(relations))
+        names = self.entities.take(entities), self.relations.take(relations)
+        part = KnowledgeBase(*names, has_text=self.has_text, origin=self.origin.of_a_part())
         return part.with_edges(np.stack([ends[::2], links[:-1], ends[1::2]], axis=1))
 
     def locate(self, other: KnowledgeBase) -> tuple[KnowledgeBase, Ints]:
         """This knowledge base with the new names of `other` appended, and the edges of `other` in those numbers."""
         entities, entity_numbers = self.entities.joined(other.entities)
         relations, relation_numbers = self.relations.joined(other.relations)
-        heads, links, tails = other.edges.T
-        edges = np.stack([entity_numbers[heads], relation_numbers[links], entity_numbers[tails]], axis=1)
-        return replace(self, entities=entities, relations=relations), edges
+        widened = replace(self, entities=entities, relations=relations, origin=self.origin.merged(other.origin))
+        return widened, renumbered(other.edges, entity_numbers, relation_numbers)
 
     def union(self, other: KnowledgeBase) -> KnowledgeBase:
         """The names and edges of both. Numbers in this one keep their meaning."""
@@ -146,6 +197,12 @@ class KnowledgeBase:
         widened, edges = self.locate(other)
         both = widened.with_edges(np.concatenate([self.edges, edges]))
         return replace(both, has_text=self.has_text or other.has_text)
+
+
+def renumbered(edges: Ints, entities: Ints, relations: Ints) -> Ints:
+    """`edges` with each entity and relation replaced by its entry in these arrays."""
+    heads, links, tails = edges.T
+    return np.stack([entities[heads], relations[links], entities[tails]], axis=1)
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -20,17 +20,43 @@ Bools = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
+class Details:
+    """What is known of a name beside its label."""
+
+    synonyms: tuple[str, ...] = ()
+    definition: str = ""
+    obsolete: bool = False
+    # What its file says of it apart from edges, in N-Triples or OBO lines. Only a writer of that format reads these.
+    rdf: tuple[str, ...] = ()
+    obo: tuple[str, ...] = ()
+
+    def merged(self, other: Details) -> Details:
+        definitions = [self.definition] if other.definition in self.definition else [self.definition, other.definition]
+        return Details(
+            distinct(self.synonyms + other.synonyms),
+            " ".join(definitions).strip(),
+            self.obsolete or other.obsolete,
+            distinct(self.rdf + other.rdf),
+            self.obo or other.obo,  # OBO allows a term one name and one definition
+        )
+
+
+NO_DETAILS = Details()
+
+
+@dataclass(frozen=True)
 class Names:
     """Distinct ids with a label each. A name's number is its position."""
 
     ids: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()
+    details: Mapping[str, Details] = field(default_factory=dict, hash=False)  # by id, for the names that have any
 
     @classmethod
     def of(cls, ids: Iterable[str]) -> Names:
         """Names that are their own labels."""
-        distinct = tuple(dict.fromkeys(ids))
-        return cls(distinct, distinct)
+        names = distinct(ids)
+        return cls(names, names)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -38,6 +64,25 @@ class Names:
     @cached_property
     def numbers(self) -> dict[str, int]:
         return {name: number for number, name in enumerate(self.ids)}
+
+    @cached_property
+    def synonyms(self) -> tuple[tuple[str, ...], ...]:
+        return tuple(details.synonyms for details in self.all_details)
+
+    @cached_property
+    def definitions(self) -> tuple[str, ...]:
+        return tuple(details.definition for details in self.all_details)
+
+    @property
+    def all_details(self) -> list[Details]:
+        """The details of every name, by position."""
+        return [self.details.get(name, NO_DETAILS) for name in self.ids] if self.details else [NO_DETAILS] * len(self)
+
+    def numbers_of(self, other: Names) -> Ints:
+        """The number here of each name in `other`, or -1."""
+        if other.ids == self.ids[: len(other)]:
+            return np.arange(len(other))
+        return np.array([self.numbers.get(name, -1) for name in other.ids], dtype=np.int64)
 
     @cached_property
     def _loose_matches(self) -> dict[str, list[int]]:
@@ -60,20 +105,45 @@ class Names:
 
     def take(self, numbers: Ints) -> Names:
         chosen = numbers.tolist()
-        return Names(tuple(self.ids[n] for n in chosen), tuple(self.labels[n] for n in chosen))
+        ids = tuple(self.ids[n] for n in chosen)
+        details = {name: self.details[name] for name in ids if name in self.details}
+        return Names(ids, tuple(self.labels[n] for n in chosen), details)
 
     def joined(self, other: Names) -> tuple[Names, Ints]:
-        """These names followed by the new ones of `other`, and the number there of each name in `other`."""
-        numbers = np.array([self.numbers.get(name, -1) for name in other.ids], dtype=np.int64)
+        """These names followed by the new ones of `other`, and the number there of each name in `other`.
+
+        A name in both keeps the text of both: a second label becomes a synonym.
+        """
+        numbers = self.numbers_of(other)
+        both = self._with_text_of(other, numbers) if other.details or other.labels != other.ids else self
         new = np.flatnonzero(numbers < 0)
         if not len(new):
-            return self, numbers
+            return both, numbers
         numbers[new] = len(self) + np.arange(len(new))
         added = other.take(new)
-        return Names(self.ids + added.ids, self.labels + added.labels), numbers
+        return Names(both.ids + added.ids, both.labels + added.labels, {**both.details, **added.details}), numbers
 
-    def labelled(self, labels: dict[str, str]) -> Names:
-        return Names(self.ids, tuple(labels.get(name, old) for name, old in zip(self.ids, self.labels, strict=True)))
+    def _with_text_of(self, other: Names, numbers: Ints) -> Names:
+        labels, details = list(self.labels), dict(self.details)
+        for number, name, label, more in zip(numbers.tolist(), other.ids, other.labels, other.all_details, strict=True):
+            if number < 0:
+                continue
+            if labels[number] == name:
+                labels[number] = label
+            elif label not in (name, labels[number]):
+                more = Details((label,)).merged(more)
+            if more is not NO_DETAILS:
+                details[name] = details.get(name, NO_DETAILS).merged(more)
+        merged = Names(self.ids, tuple(labels), details)
+        return self if merged == self else merged
+
+    def labelled(self, labels: Mapping[str, str]) -> Names:
+        relabelled = tuple(labels.get(name, old) for name, old in zip(self.ids, self.labels, strict=True))
+        return Names(self.ids, relabelled, self.details)
+
+
+def distinct(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(texts))
 
 
 def _folded(text: str) -> str:

@@ -1,0 +1,13 @@
+"""The options that say how to read a user's files."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+
+class Reading(TypedDict, total=False):
+    """The keywords of `load`. None, or leaving one out, lets the file decide."""
+
+    columns: str | Sequence[str] | None  # what each column of a table holds, such as "child,-,parent"
+    is_a: str | Sequence[str] | None  # further relations that mean is-a
+    encoding: str | None  # of text files
+    language: str | None  # of the labels to take from RDF
