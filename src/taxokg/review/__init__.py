@@ -1,0 +1,1 @@
+"""The curator's loop: suggestions, decisions, the review page, `update` and `export`."""
