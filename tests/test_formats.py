@@ -33,6 +33,11 @@ SAVED_AS = {
     ).encode(),
     "quoted": '"crème brûlée"\t"Is A"\t"dessert"\n"NA"\t"follows"\t"007"'.encode(),
     "other order": "Relation\tHead\tTail\nIsA\tcrème brûlée\tdessert\nfollows\tNA\t007\n".encode(),
+    "title without a header": ("Menu\n\n" + CLEAN).encode(),
+    "title of two cells": ("Menu,2024\nhead,relation,tail\n" + CLEAN.replace("\t", ",")).encode(),
+    "empty first column": ("\t" + CLEAN.replace("\n", "\n\t")).encode(),
+    "row numbers": ",head,relation,tail\n0,crème brûlée,is_a,dessert\n1,NA,follows,007\n".encode(),
+    "two files end to end": (("head\trelation\ttail\n" + CLEAN) * 2).encode(),
     "repeated rows": (CLEAN * 2).encode(),
 }
 
@@ -75,7 +80,22 @@ def test_quotes_pairs_and_rows_that_resemble_a_header(tmp_path, text, edges):
         (b"a,b;c,d;e\n", "commas and semicolons"),
         (b"a\tr\t" + b"x" * 10_001, "line 1: a cell is over"),
         (b"source,target,type\na,b,r\n", "line 1: is partly a header"),
-        (b"parent,name\nmammal,otter\n", "line 1: is partly a header"),
+        (b"parent,animal\nmammal,otter\n", "line 1: is partly a header"),
+        (b"head,relation,tail,notes\na,r,b,c\n", "line 1: is partly a header.*--columns"),
+        (b"source,target\na,b\n", "line 1: has usual column names, but"),
+        (b"a\tr\tb\t2021\n", "line 1: expected 3"),
+        (b"child,parent,weight\na,b,1\nb,c,high\n", "line 3: the confidence must be"),
+        (b"child,parent,weight\na,b,-1\n", "line 2: the confidence must be"),
+        (b"child,parent,weight\na,b,nan\n", "line 2: the confidence must be"),
+        (b"child;parent;weight\na;b;1,234\n", "line 2: the confidence's comma"),
+        (b"id,label\n,otter\n", "line 2: the id is empty"),
+        (b"id,label,parent\n1,bank,\n2,bank,\n3,shore,bank\n", "line 4: several terms"),
+        (b"id,label,obsolete\n1,a,maybe\n", "line 2: write true or false"),
+        (b"head,relation,tail,stated as\na,r,b,by hand\n", "line 2: 'stated as'"),
+        (b"A > B\nA >  > C\n", "line 2: a level"),
+        (b"1 - A\n2 - A > B\nA > C\n", "line 3: has no id"),
+        (b"1 - A\n2 - A > B\n2 - A > C\n", "line 3: gives an earlier id"),
+        (b"A > " * 300 + b"B", "line 1: a path has over"),
         (b"a\tr\tcaf\xe9\nb\tr\tcaf\xc3\xa9\n", "line 2: is in UTF-8, but"),
         (b"\xef\xbb\xbf", "no rows"),
         (b"", "no rows"),
@@ -127,16 +147,12 @@ def test_a_folders_unread_splits_are_named(tmp_path, caplog):
 
 def test_text_files_give_labels_and_add_no_names(tmp_path):
     (tmp_path / "train.txt.gz").write_bytes(gzip.compress(b"01\tp\t1\n"))
-    assert taxokg.train(tmp_path, epochs=1).config.encoder == "ids"
+    assert not taxokg.load(tmp_path).train.has_text
     write_rows(tmp_path / "entity2text.txt", [("01", "bank"), ("1", "bank"), ("2", "unused")])
     write_rows(tmp_path / "relation2text.txt", [("p", "part of")])
-    model = taxokg.train(tmp_path, epochs=1)
-    assert (model.config.encoder, model.kb.entities.ids, model.kb.entities.labels) == (
-        "tokens",
-        ("01", "1"),
-        ("bank",) * 2,
-    )
-    assert model.kb.relations.labels[1] == "part of"
+    kb = taxokg.load(tmp_path).train
+    assert (kb.has_text, kb.entities.ids, kb.entities.labels) == (True, ("01", "1"), ("bank", "bank"))
+    assert kb.relations.labels[1] == "part of"
 
 
 @pytest.fixture

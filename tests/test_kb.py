@@ -1,9 +1,14 @@
 import numpy as np
 import polars as pl
 import pytest
+from conftest import knowledge_base
+from hypothesis import given
+from hypothesis import strategies as st
 
+import taxokg
 from taxokg import KnowledgeBase
 from taxokg.formats.stored import kb_files, kb_from_files
+from taxokg.kb import taxonomy
 from taxokg.kb.names import Details, Names
 from taxokg.kb.origin import Origin
 from taxokg.kb.splits import split_edges
@@ -50,7 +55,46 @@ def test_text_from_both_files_is_kept():
 @pytest.mark.parametrize("kb", [KnowledgeBase(), noted(("a", "", "b", 0.5, "p"), ("b", "r", "a", None, None))])
 def test_stored_files_hold_everything(kb):
     entities = Names(("a",), ("é",), {"a": Details(("x",), "y", True, ("rdf",), ("obo",))})
-    kb = kb.union(KnowledgeBase(entities, origin=Origin((), {"ex": "urn:ex:"}, "fr", "urn:type", ("r",), ("o",))))
+    origin = Origin((), {"ex": "urn:ex:"}, "fr", "urn:type", "urn:ex:", "EX:01", ("r",), ("o",))
+    kb = kb.union(KnowledgeBase(entities, origin=origin))
     again = kb_from_files(kb_files(kb))
     assert (again.entities, again.relations, notes_of(again)) == (kb.entities, kb.relations, notes_of(kb))
     assert vars(again.origin) | {"notes": ()} == vars(kb.origin) | {"notes": ()}
+
+
+@given(st.lists(st.tuples(st.integers(0, 7), st.integers(0, 7)), min_size=1, max_size=14))
+def test_taxonomy_functions_agree_with_the_closure(pairs):
+    kb = knowledge_base([(str(child), "is_a", str(parent)) for child, parent in pairs])
+    step = np.zeros((len(kb.entities),) * 2, int)
+    step[kb.edges[:, 0], kb.edges[:, 2]] = 1
+    reach = sum(np.linalg.matrix_power(step, length) for length in range(1, 9)) > 0
+    for entity, above in enumerate(reach):
+        assert set(taxonomy.ancestors(kb, entity)) == set(np.flatnonzero(above)) - {entity}
+    mutual = {tuple(np.flatnonzero(row)) for row in reach & reach.T if row.any()}
+    assert set(map(tuple, taxonomy.cycles(kb))) == mutual
+    strictly = reach & ~reach.T
+    by_way_of_another = strictly.astype(int) @ strictly > 0
+    assert taxonomy.redundant_edges(kb).tolist() == [[c, 0, p] for c, _, p in kb.edges if by_way_of_another[c, p]]
+    longest = sum(np.linalg.matrix_power(strictly.astype(int), length).any(axis=1) for length in range(1, 9))
+    assert taxonomy.depths(kb).tolist() == longest.tolist()
+
+
+def test_near_duplicates():
+    labels = ["Sea-Otter", "sea otters", "café", "Cafe", "C", "C++", "1.5", "15", "gas", "ga", "?", "_"]
+    assert taxonomy.near_duplicates(Names.of(labels)) == [[0, 1], [2, 3]]
+
+
+def test_inspect_reports_the_taxonomys_health():
+    pairs = ["ab", "bc", "ac", "xy", "yx"]
+    kb = knowledge_base([*((child, "is_a", parent) for child, parent in pairs), ("a", "r", "A")])
+    health = taxokg.inspect(kb)["health"]
+    found = {kind: ["".join(name["id"] for name in one) for one in own] for kind, own in health["examples"].items()}
+    assert found == {
+        "roots": ["c"],
+        "orphans": ["A"],
+        "obsolete": [],
+        "cycles": ["xy"],
+        "redundant_edges": ["ac"],
+        "near_duplicates": ["Aa"],
+    }
+    assert (health["depth"], health["roots"], health["obsolete"]) == (2, 1, 0)

@@ -1,15 +1,26 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is instant."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
-from typer.core import TyperCommand
 
 import taxokg
-from taxokg.cli import STARTED, display
-from taxokg.cli.options import Candidates, Facts, IncludeKnown, Json, ModelFolder, NewFolder, Seed, Sources, Top
+from taxokg.cli import STARTED, data_commands, display
+from taxokg.cli.options import (
+    Candidates,
+    Columns,
+    Encoding,
+    Facts,
+    IncludeKnown,
+    IsA,
+    Json,
+    Language,
+    ModelFolder,
+    Sources,
+    Top,
+)
 from taxokg.errors import InputError
 
 app = typer.Typer(
@@ -34,6 +45,10 @@ def train(
     settings: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other setting.")] = None,
     device: Annotated[str | None, Option(metavar="D", help="The PyTorch device.  [default: cpu]")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from an interrupted run's checkpoint.")] = False,
+    columns: Columns = None,
+    is_a: IsA = None,
+    encoding: Encoding = None,
+    language: Language = None,
 ) -> None:
     """Train a model."""
     from taxokg.models.config import checked
@@ -49,7 +64,8 @@ def train(
     config = checked({key: value for key, value in options.items() if value is not None} | _parsed(settings or []))
     try:
         with display.progress() as on_progress:
-            trained = taxokg.train(data, output, config, resume=resume, on_progress=on_progress, started=STARTED)
+            loaded = taxokg.load(data, columns=columns, is_a=is_a, encoding=encoding, language=language)
+            trained = taxokg.train(loaded, output, config, resume=resume, on_progress=on_progress, started=STARTED)
     except KeyboardInterrupt:
         display.interrupted(output)
         raise typer.Exit(130) from None
@@ -113,81 +129,35 @@ def evaluate(
     sheet: Annotated[Path | None, Option(metavar="FILE", help="Write top-5 answers as CSV, to be judged.")] = None,
     sample: Annotated[int, Option(min=1, metavar="N", help="Queries of each task in the sheet.")] = 100,
     judged: Annotated[Path | None, Option(metavar="FILE", help="A filled-in sheet: report its validity.")] = None,
+    html: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also write the figures, training curve and reliability plot as one page."),
+    ] = None,
     json: Json = False,
+    columns: Columns = None,
+    is_a: IsA = None,
+    encoding: Encoding = None,
+    language: Language = None,
 ) -> None:
     """Measure a model on held-out edges."""
-    report = taxokg.evaluate(taxokg.Model.load(model), data, split=split, sheet=sheet, sample=sample, judged=judged)
+    trained = taxokg.Model.load(model)
+    asked: Path | taxokg.Dataset | None = data
+    if data is not None and (encoding or not data.is_dir()):
+        find_is_a = not trained.kb.keeps_is_a_as_fact
+        asked = taxokg.load(data, find_is_a=find_is_a, columns=columns, is_a=is_a, encoding=encoding, language=language)
+    report = taxokg.evaluate(trained, asked, split=split, sheet=sheet, sample=sample, judged=judged)
     display.figures(report, json)
+    if html is not None:
+        from taxokg.review.report import write_report
+
+        write_report(trained, report, html)
 
 
-@app.command()
-def inspect(data: Sources, json: Json = False) -> None:
-    """Count what data holds."""
-    display.statistics(taxokg.inspect(data), json)
-
-
-@app.command()
-def split(
-    data: Sources,
-    output: NewFolder,
-    kind: Annotated[str, Option(metavar="paper|unseen-entity|transductive", help="What is held out.")] = "paper",
-    valid: Annotated[float | None, Option(metavar="SHARE", help="Share for validation.")] = None,
-    test: Annotated[float | None, Option(metavar="SHARE", help="Share for testing.")] = None,
-    seed: Seed = 0,
-) -> None:
-    """Split data into training, validation and test files."""
-    display.written(taxokg.split(data, output, kind=kind, valid=valid, test=test, seed=seed), output)
-
-
-class _ListOptions(TyperCommand):
-    """Reads `--facts a b` as `--facts a --facts b`, so that a shell pattern can follow the option."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        spelled: list[str] = []
-        for word in args:
-            if len(spelled) > 1 and spelled[-2] in ("--taxonomy", "--facts") and not word.startswith("-"):
-                spelled.append(spelled[-2])
-            spelled.append(word)
-        return super().parse_args(ctx, spelled)
-
-
-@app.command(cls=_ListOptions)
-def align(
-    taxonomy: Annotated[list[Path], Option(metavar="FILE...", help="Rows of child and parent, or is_a triples.")],
-    facts: Annotated[list[Path], Option(metavar="FILE...", help="Triples. None of them is taken as is-a.")],
-    output: NewFolder,
-    min_concept: Annotated[int, Option(min=1, metavar="N", help="Fewest entities under a concept.")] = 3,
-    min_entity: Annotated[int, Option(min=1, metavar="N", help="Fewest facts about an entity.")] = 2,
-    min_relation: Annotated[int, Option(min=1, metavar="N", help="Fewest facts with a relation.")] = 1,
-    sample: Annotated[float, Option(metavar="SHARE", help="Share of the matching facts to keep.")] = 1.0,
-    seed: Seed = 0,
-) -> None:
-    """Build a benchmark folder from taxonomies and open triples."""
-    thresholds = {"min_concept": min_concept, "min_entity": min_entity, "min_relation": min_relation}
-    display.written(taxokg.align(taxonomy, facts, output, sample=sample, seed=seed, **thresholds), output)
-
-
-@app.command()
-def metagraph(
-    data: Sources,
-    output: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="The new folder to write.")] = None,
-    ratio: Annotated[
-        float | None, Option(metavar="P", help="Clusters per entity.  [default: what leaves half of the edges]")
-    ] = None,
-    similar: Annotated[
-        list[str] | None, Option(metavar="ENTITY", help="List this entity's most similar ones. Can be repeated.")
-    ] = None,
-    top: Top = 5,
-    seed: Seed = 0,
-    json: Json = False,
-) -> None:
-    """Cluster entities by structure, and write the graph of the clusters."""
-    if output is None and not similar:
-        raise InputError("Give a folder to write with -o, or an entity with --similar.")
-    loaded = taxokg.load(data)
-    display.similar([(entity, taxokg.similar(loaded, entity, top=top)) for entity in similar or []], json)
-    if output is not None:
-        display.written(taxokg.build_metagraph(loaded, output, ratio=ratio, seed=seed).data, output)
+app.command()(data_commands.inspect)
+app.command()(data_commands.convert)
+app.command()(data_commands.split)
+app.command(cls=data_commands.ListOptions)(data_commands.align)
+app.command()(data_commands.metagraph)
 
 
 def _parsed(settings: list[str]) -> dict[str, str]:

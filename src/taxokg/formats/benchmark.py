@@ -1,15 +1,19 @@
 """Benchmark folders of named edges: TaxoKG-Bench's layout, and train.txt / valid.txt / test.txt."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from taxokg.errors import InputError
-from taxokg.formats.tables import TRIPLE, below_header, distinct_edges
+from taxokg.formats.edges import distinct_edges
+from taxokg.formats.headers import TRIPLE, find_header, usual_roles
 from taxokg.formats.text import columns, read_tabbed, refuse, write_tabbed
 from taxokg.kb.base import IS_A_ID, Dataset, KnowledgeBase
 from taxokg.kb.names import Names
+
+log = logging.getLogger("taxokg")
 
 _SPLITS = {"train": ["train"], "valid": ["dev", "valid"], "test": ["test"]}
 
@@ -23,24 +27,25 @@ def find(folder: Path, *stems: str) -> Path | None:
     return found[0] if found else None
 
 
-def read_taxokg_bench(folder: Path) -> Dataset:
+def read_taxokg_bench(folder: Path, encoding: str | None) -> Dataset:
     def part(splits: list[str]) -> KnowledgeBase:
         pairs = find(folder, *(f"cg_pairs.{split}" for split in splits))
         triples = find(folder, *(f"oie_triples.{split}" for split in splits))
-        return (read_concept_lists(pairs) if pairs else KnowledgeBase()).union(_read_triples(triples))
+        taxonomy = read_concept_lists(pairs, encoding) if pairs else KnowledgeBase()
+        return taxonomy.union(_read_triples(triples, encoding))
 
-    return labelled(Dataset(*map(part, _SPLITS.values())), folder, has_text=True)
-
-
-def read_named_triples(folder: Path) -> Dataset:
-    parts = (_read_triples(find(folder, *splits)) for splits in _SPLITS.values())
-    return labelled(Dataset(*parts), folder, has_text=False)
+    return labelled(Dataset(*map(part, _SPLITS.values())), folder, encoding, has_text=True)
 
 
-def read_concept_lists(path: Path) -> KnowledgeBase:
+def read_named_triples(folder: Path, encoding: str | None) -> Dataset:
+    parts = (_read_triples(find(folder, *splits), encoding) for splits in _SPLITS.values())
+    return labelled(Dataset(*parts), folder, encoding, has_text=False)
+
+
+def read_concept_lists(path: Path, encoding: str | None) -> KnowledgeBase:
     """One entity a line, then all its concepts."""
     cells = pl.col("cells")
-    rows = read_tabbed(path).select(
+    rows = read_tabbed(path, encoding).select(
         "line", head=cells.list.first(), tail=cells.list.slice(1).list.eval(pl.element().filter(pl.element() != ""))
     )
     incomplete = (pl.col("head") == "") | (pl.col("tail").list.len() == 0)
@@ -48,9 +53,9 @@ def read_concept_lists(path: Path) -> KnowledgeBase:
     return distinct_edges(rows.explode("tail").with_columns(relation=pl.lit(IS_A_ID)), path)
 
 
-def labelled(data: Dataset, folder: Path, has_text: bool) -> Dataset:
+def labelled(data: Dataset, folder: Path, encoding: str | None, has_text: bool) -> Dataset:
     """`data` with the folder's entity2text and relation2text as labels. They add no names."""
-    entities, relations = (_read_labels(find(folder, f"{kind}2text")) for kind in ("entity", "relation"))
+    entities, relations = (_read_labels(find(folder, f"{kind}2text"), encoding) for kind in ("entity", "relation"))
     return Dataset(
         *(
             replace(
@@ -68,6 +73,7 @@ def write_benchmark(data: Dataset, folder: Path) -> None:
     """Write in TaxoKG-Bench's layout or, for facts among opaque ids, as train.txt / valid.txt / test.txt."""
     whole = data.whole()
     require_writable_names(whole)
+    _warn_of_losses(data)
     for name, part in data.parts.items():
         table = part.to_table()
         facts, pairs = table.filter(pl.col("relation") != IS_A_ID), table.filter(relation=IS_A_ID)
@@ -81,23 +87,33 @@ def write_benchmark(data: Dataset, folder: Path) -> None:
     _write_labels(whole.relations, folder / "relation2text.txt")
 
 
+def _warn_of_losses(data: Dataset) -> None:
+    details = [own for part in data.parts.values() for own in part.entities.details.values()]
+    has_more_text = any(own.synonyms or own.definition or own.obsolete for own in details)
+    if has_more_text or any((part.weights != 1).any() for part in data.parts.values()):
+        log.warning("A benchmark folder holds edges and labels: no synonyms, definitions, obsolete marks or weights.")
+
+
 def require_writable_names(kb: KnowledgeBase) -> None:
     for name in (*kb.entities.ids, *kb.entities.labels, *kb.relations.ids, *kb.relations.labels):
         if "\t" in name or "\n" in name or "\r" in name:
             raise InputError(f"{name!r} holds a tab or a line break, which a benchmark folder cannot. Rename it.")
 
 
-def _read_triples(path: Path | None) -> KnowledgeBase:
+def _read_triples(path: Path | None, encoding: str | None) -> KnowledgeBase:
     if path is None:
         return KnowledgeBase()
-    names, rows = below_header(read_tabbed(path), path)
-    return distinct_edges(columns(rows, names if names and "head" in names else TRIPLE, path), path)
+    rows, names = read_tabbed(path, encoding), TRIPLE
+    header = find_header(rows, path, usual_roles)
+    if header and sorted(header.roles) == sorted(TRIPLE):
+        rows, names = rows.filter(pl.col("line") > header.last_line), header.roles
+    return distinct_edges(columns(rows, names, path), path)
 
 
-def _read_labels(path: Path | None) -> dict[str, str]:
+def _read_labels(path: Path | None, encoding: str | None) -> dict[str, str]:
     if path is None:
         return {}
-    table = columns(read_tabbed(path), ["id", "text"], path, optional=1).filter(pl.col("text") != "")
+    table = columns(read_tabbed(path, encoding), ["id", "text"], path, ["id"]).filter(pl.col("text") != "")
     return dict(table.select("id", "text").iter_rows())
 
 

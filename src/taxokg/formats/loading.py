@@ -3,51 +3,95 @@
 import logging
 import os
 import re
+from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 from typing import Any, Unpack
 
-import polars as pl
+import numpy as np
 
 from taxokg.errors import InputError
 from taxokg.formats.benchmark import find, read_concept_lists, read_named_triples, read_taxokg_bench
+from taxokg.formats.files import ending
+from taxokg.formats.obo import read_obo
 from taxokg.formats.openke import read_openke
+from taxokg.formats.rdf import read_rdf
+from taxokg.formats.rdf_syntax import SYNTAXES
 from taxokg.formats.reading import Reading
-from taxokg.formats.tables import read_frame, read_table
+from taxokg.formats.records import is_frame, read_frame, read_json_lines, read_parquet
+from taxokg.formats.tables import read_table
+from taxokg.formats.workbook import read_workbook
 from taxokg.kb.base import Dataset, KnowledgeBase
 
 log = logging.getLogger("taxokg")
 
 _HELD_OUT = re.compile(r"(cg_pairs\.|oie_triples\.)?(dev|valid|(?P<test>test))\.\w+(\.gz)?")
+_READERS = {
+    **dict.fromkeys([".xlsx", ".xlsm"], read_workbook),
+    **dict.fromkeys([".parquet", ".pq"], read_parquet),
+    **dict.fromkeys([".jsonl", ".ndjson"], read_json_lines),
+    **dict.fromkeys(SYNTAXES, read_rdf),
+    ".obo": read_obo,
+}
+_UNREAD = (".xls", ".ods", ".zip", ".bz2", ".xz", ".owx", ".ofn", ".omn")
 
 # A path, a pandas or Polars frame, a KnowledgeBase, a Dataset, or a list of these.
 Data = Any
 
 
-def load(data: Data, *, find_is_a: bool = True, **reading: Unpack[Reading]) -> Dataset:
-    """Read and merge `data`. A table goes to the training part; `find_is_a=False` keeps all its rows as facts."""
-    if isinstance(data, list | tuple):
-        sets = [load(source, find_is_a=find_is_a, **reading) for source in data]
-        if len(sets) > 1:
-            sets = [_in_named_split(*pair) for pair in zip(data, sets, strict=True)]
-        parts = ([each.parts[name] for each in sets] for name in Dataset().parts)
-        return Dataset(*(reduce(KnowledgeBase.union, part, KnowledgeBase()) for part in parts))
+def load(data: Data, **reading: Unpack[Reading]) -> Dataset:
+    """Read and merge `data`. A file's ending names its format, and its edges go to the training part.
+
+    The keywords `columns`, `is_a`, `encoding` and `language` are the command line's options of those names.
+    """
+    if unknown := reading.keys() - Reading.__annotations__.keys():
+        raise TypeError(f"load() got an unexpected keyword argument {min(unknown)!r}")
     if isinstance(data, Dataset):
         return data
     if isinstance(data, KnowledgeBase):
         return Dataset(data)
-    if isinstance(data, pl.DataFrame) or (hasattr(data, "iloc") and hasattr(data, "columns")):
-        return Dataset(read_frame(data, find_is_a=find_is_a))
-    if not isinstance(data, str | os.PathLike):
+    sources = data if isinstance(data, list | tuple) else [data]
+    sets = [_read(source, reading) for source in sources]
+    if len(sets) > 1:
+        sets = [_in_named_split(*pair) for pair in zip(sources, sets, strict=True)]
+    parts = ([each.parts[name] for each in sets] for name in Dataset().parts)
+    return Dataset(*(_with_relation_text(reduce(KnowledgeBase.union, part, KnowledgeBase())) for part in parts))
+
+
+def _read(source: Data, reading: Reading) -> Dataset:
+    if isinstance(source, Dataset | KnowledgeBase | list | tuple):
+        return load(source, **reading)
+    if is_frame(source):
+        return Dataset(read_frame(source, reading))
+    if not isinstance(source, str | os.PathLike):
         raise InputError(
-            f"Cannot read a {type(data).__name__}. Give a path, a pandas or Polars DataFrame, or a KnowledgeBase."
+            f"Cannot read a {type(source).__name__}. Give a path, a pandas or Polars DataFrame, or a KnowledgeBase."
         )
-    path = Path(data)
+    path = Path(source)
     if path.is_dir():
-        return _read_folder(path)
+        return _read_folder(path, reading.get("encoding"))
     if path.name.startswith("cg_pairs."):
-        return Dataset(read_concept_lists(path))
-    return Dataset(read_table(path, find_is_a=find_is_a and not path.name.startswith("oie_triples.")))
+        return Dataset(read_concept_lists(path, reading.get("encoding")))
+    if path.name.startswith("oie_triples."):
+        reading = {**reading, "find_is_a": False}
+    if ending(path) in _UNREAD:
+        raise InputError(f"{path}: {ending(path)} files are not read. Unpack it, or save it as .xlsx, .csv or .ttl.")
+    return Dataset(_READERS.get(ending(path), read_table)(path, reading))
+
+
+def _with_relation_text(kb: KnowledgeBase) -> KnowledgeBase:
+    """A table of labels may name relations too. Those rows are their text, and add no entities."""
+    if not kb.entities.details and kb.entities.labels == kb.entities.ids:
+        return kb
+    numbers = kb.entities.numbers_of(kb.relations)
+    moved = numbers[(numbers >= 0) & (kb.degrees[numbers] == 0)]
+    if not len(moved):
+        return kb
+    kept = np.setdiff1d(np.arange(len(kb.entities)), moved)
+    edges = kb.edges.copy()
+    edges[:, ::2] = np.searchsorted(kept, edges[:, ::2])
+    relations = kb.relations.joined(kb.entities.take(moved))[0]
+    return replace(kb, entities=kb.entities.take(kept), relations=relations).with_edges(edges)
 
 
 def _in_named_split(source: Data, data: Dataset) -> Dataset:
@@ -60,13 +104,13 @@ def _in_named_split(source: Data, data: Dataset) -> Dataset:
     return Dataset(test=data.train) if match["test"] else Dataset(valid=data.train)
 
 
-def _read_folder(folder: Path) -> Dataset:
+def _read_folder(folder: Path, encoding: str | None) -> Dataset:
     if find(folder, "train2id"):
-        data, stems = read_openke(folder), r"(train|valid|test)2id"
+        data, stems = read_openke(folder, encoding), r"(train|valid|test)2id"
     elif any(folder.glob("cg_pairs.*")) or any(folder.glob("oie_triples.*")):
-        data, stems = read_taxokg_bench(folder), r"(cg_pairs|oie_triples)\.(train|dev|valid|test)"
+        data, stems = read_taxokg_bench(folder, encoding), r"(cg_pairs|oie_triples)\.(train|dev|valid|test)"
     else:
-        data, stems = read_named_triples(folder), r"(train|dev|valid|test)"
+        data, stems = read_named_triples(folder, encoding), r"(train|dev|valid|test)"
     if not any(map(len, data.parts.values())):
         raise InputError(
             f"{folder}: holds no edges. A data folder has cg_pairs.train.txt or oie_triples.train.txt, "

@@ -12,8 +12,8 @@ from taxokg.kb.base import Dataset, KnowledgeBase
 from taxokg.kb.names import Ints, Names
 
 
-def read_openke(folder: Path) -> Dataset:
-    entities, relations = (_read_names(folder, kind) for kind in ("entity", "relation"))
+def read_openke(folder: Path, encoding: str | None) -> Dataset:
+    entities, relations = (_read_names(folder, kind, encoding) for kind in ("entity", "relation"))
     declared = KnowledgeBase(
         Names.of(entities["name"]), KnowledgeBase().relations.joined(Names.of(relations["name"]))[0]
     )
@@ -23,12 +23,12 @@ def read_openke(folder: Path) -> Dataset:
     )
     # Every declared entity belongs to the knowledge base, whether or not a training edge uses it.
     data = Dataset(declared.with_edges(train), declared.only(valid), declared.only(test))
-    return labelled(data, folder, has_text=False)
+    return labelled(data, folder, encoding, has_text=False)
 
 
-def _counted_rows(path: Path) -> pl.DataFrame:
+def _counted_rows(path: Path, encoding: str | None = None) -> pl.DataFrame:
     """The rows after the count line, as `line` and `text`."""
-    rows = read_tabbed(path).select("line", text=pl.col("cells").list.join("\t").str.strip_chars())
+    rows = read_tabbed(path, encoding).select("line", text=pl.col("cells").list.join("\t").str.strip_chars())
     if rows.is_empty() or rows["text"][0] != str(len(rows) - 1):
         raise InputError(
             f"{path}, line 1: should be the number of rows below it, {max(len(rows) - 1, 0)}. "
@@ -37,11 +37,11 @@ def _counted_rows(path: Path) -> pl.DataFrame:
     return rows.slice(1)
 
 
-def _read_names(folder: Path, kind: str) -> pl.DataFrame:
+def _read_names(folder: Path, kind: str, encoding: str | None) -> pl.DataFrame:
     path = find(folder, f"{kind}2id")
     if path is None:
         raise InputError(f"{folder}: has train2id.txt but no {kind}2id.txt. An OpenKE folder needs both.")
-    rows = _counted_rows(path).with_columns(
+    rows = _counted_rows(path, encoding).with_columns(
         name=pl.col("text").str.extract(r"^(.*\S)\s+\d+$"),
         number=pl.col("text").str.extract(r"\s(\d+)$").cast(pl.Int64, strict=False),
     )

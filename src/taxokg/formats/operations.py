@@ -1,16 +1,18 @@
-"""What can be done from data to data: inspect it, split it, and align two sources."""
+"""What can be done from data to data: inspect it, convert it, split it, and align two sources."""
 
 import logging
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from taxokg.errors import InputError
 from taxokg.formats.benchmark import write_benchmark
 from taxokg.formats.loading import Data, load
 from taxokg.formats.output import new_folder
+from taxokg.formats.reading import Reading
+from taxokg.formats.writing import require_writable, write
 from taxokg.kb.alignment import aligned
-from taxokg.kb.base import Dataset
+from taxokg.kb.base import Dataset, KnowledgeBase
 from taxokg.kb.splits import split_edges
 from taxokg.kb.statistics import statistics
 
@@ -19,9 +21,31 @@ log = logging.getLogger("taxokg")
 Output = str | os.PathLike[str] | None
 
 
-def inspect(data: Data) -> dict[str, Any]:
-    """Counts, the shares of unseen names, frequency histograms, and the overlap between splits."""
-    return statistics(load(data))
+def inspect(data: Data, **reading: Unpack[Reading]) -> dict[str, Any]:
+    """Counts, the taxonomy's health, the shares of unseen names, histograms, and the overlap between splits."""
+    return statistics(load(data, **reading))
+
+
+def convert(
+    data: Data, output: str | os.PathLike[str], *, terms: Output = None, **reading: Unpack[Reading]
+) -> KnowledgeBase:
+    """Write all of `data` as one file, in the format that its ending names. `terms` is a second table, of text."""
+    targets = [Path(path) for path in (output, terms) if path is not None]
+    require_writable(targets[0])
+    sources = [
+        Path(own) for own in (data if isinstance(data, list | tuple) else [data]) if isinstance(own, str | os.PathLike)
+    ]
+    taken = {source.resolve() for source in sources}
+    for target in targets:
+        if target.resolve() in taken:
+            raise InputError(f"{target}: is also an input or the other output, and would be lost. Choose another path.")
+        taken.add(target.resolve())
+    parts = load(data, **reading)
+    if len(parts.valid) or len(parts.test):
+        log.info("%s: takes the validation and test edges too.", output)
+    kb = parts.whole()
+    write(kb, output, terms)
+    return kb
 
 
 def split(
@@ -32,12 +56,13 @@ def split(
     valid: float | None = None,
     test: float | None = None,
     seed: int = 0,
+    **reading: Unpack[Reading],
 ) -> Dataset:
     """Split all the edges of `data` anew and, if `output` is given, write them there as a benchmark folder.
 
     `kind` is "paper", "unseen-entity" or "transductive". `valid` and `test` replace its usual shares.
     """
-    parts = split_edges(load(data).whole(), kind, valid, test, seed)
+    parts = split_edges(load(data, **reading).whole(), kind, valid, test, seed)
     if output is not None:
         with new_folder(Path(output)) as folder:
             write_benchmark(parts, folder)
@@ -54,9 +79,11 @@ def align(
     min_relation: int = 1,
     sample: float = 1.0,
     seed: int = 0,
+    **reading: Unpack[Reading],
 ) -> Dataset:
     """Join a taxonomy and open triples by string match, drop rare names, and split the result as the paper does."""
-    pairs, triples = load(taxonomy).whole(), load(facts, find_is_a=False).whole()
+    pairs = load(taxonomy, **reading).whole()
+    triples = load(facts, find_is_a=False, encoding=reading.get("encoding"), language=reading.get("language")).whole()
     if not len(pairs.taxonomy):
         raise InputError("The taxonomy has no is-a edges. Give rows of child and parent, or triples with is_a.")
     if strays := len(pairs.facts) + len(triples.taxonomy):

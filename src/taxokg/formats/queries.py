@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from taxokg.formats.tables import TRIPLE
+from taxokg.formats.headers import TRIPLE
 from taxokg.formats.text import columns, read_tabbed, refuse, unquoted
 
 ASKED = "?"

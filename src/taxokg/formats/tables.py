@@ -1,104 +1,100 @@
-"""A user's table of triples or of child/parent pairs, from a text file or a data frame."""
+"""A user's table as a knowledge base, whichever kind of file its rows came from."""
 
 import logging
-import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from taxokg.errors import InputError
-from taxokg.formats.text import columns, read_delimited, tidied
-from taxokg.kb.base import IS_A_ID, KnowledgeBase, means_is_a
+from taxokg.formats.edges import distinct_edges, with_weights
+from taxokg.formats.headers import PAIR, REPEATABLE, SKIP, TRIPLE, Layout, text_layout
+from taxokg.formats.paths import read_paths
+from taxokg.formats.reading import Reading, further_is_a
+from taxokg.formats.terms import read_terms
+from taxokg.formats.text import columns, delimited_blocks, refuse
+from taxokg.formats.vocabulary import NARROWER, PREDICATE_LIST, TAXONOMY, spelled_predicate
+from taxokg.kb.base import IS_A_ID, KnowledgeBase
 
 log = logging.getLogger("taxokg")
 
-TRIPLE = ["head", "relation", "tail"]
-PAIR = ["child", "parent"]
-_USUAL_NAMES = {
-    "head": "head h subject subj s source from headentity entity1",
-    "relation": "relation r rel predicate pred p property relationship relationtype",
-    "tail": "tail t object obj o target to tailentity entity2",
-    "child": "child term entity hyponym narrower subclass",
-    "parent": "parent concept category hypernym broader superclass",
-}
-_ROLES = {name: role for role, names in _USUAL_NAMES.items() for name in names.split()}
-_MOST_TITLE_ROWS = 10
-_NAME_THEM = "Name the columns head, relation and tail, or child and parent, in whichever order they stand."
+
+def read_table(path: Path, reading: Reading) -> KnowledgeBase:
+    one_column = reading.get("columns") in ("path", ["path"], ("path",))
+    return from_rows(delimited_blocks(path, reading.get("encoding"), "\t" if one_column else None), path, reading)
 
 
-def read_table(path: Path, *, find_is_a: bool = True) -> KnowledgeBase:
-    names, rows = below_header(read_delimited(path), path)
-    if rows.is_empty():
-        raise InputError(f"{path}: has no rows. Give one edge a line: head, relation and tail, parted by tabs.")
-    return _knowledge_base(names, rows, path, find_is_a)
+def from_rows(blocks: Iterator[pl.DataFrame], source: object, reading: Reading) -> KnowledgeBase:
+    """From blocks of rows that may start with titles and a header."""
+    first = next((rows for rows in blocks if len(rows)), None)
+    if first is None:
+        raise no_rows(source)
+    return from_layout(text_layout(first, source, reading.get("columns")), chain([first], blocks), source, reading)
 
 
-def read_frame(frame: Any, *, find_is_a: bool = True) -> KnowledgeBase:
-    """From a pandas or Polars frame. Its columns count by their names if those are usual ones, else by position."""
-    header = [str(name) for name in frame.columns]
-    if not isinstance(frame, pl.DataFrame):
-        texts = frame.astype("string").fillna("")
-        frame = pl.DataFrame([texts.iloc[:, position].tolist() for position in range(len(header))], orient="col")
-    if frame.is_empty():
-        raise InputError("The data frame has no rows.")
-    cells = frame.select(cells=pl.concat_list(pl.all().cast(pl.String).fill_null("")))
-    rows = tidied(cells.with_row_index("line", offset=1), "The data frame")
-    names = _roles(header)
-    if not names and _misplaced(header):
-        raise InputError(f"The data frame's columns {header} are ambiguous. {_NAME_THEM}")
-    return _knowledge_base(names, rows, "The data frame", find_is_a)
+def from_layout(layout: Layout, blocks: Iterable[pl.DataFrame], source: object, reading: Reading) -> KnowledgeBase:
+    tables = (_named_columns(rows, layout, source) for rows in blocks)
+    if "relation" in layout.roles:
+        # Names are kept once each as the blocks go by, so the text of a large file is never all in a frame.
+        entity, relation = (pl.Categorical(pl.Categories.random()) for _ in range(2))
+        types = pl.Schema({"head": entity, "relation": relation, "tail": entity})
+        tables = (_edges(table, source, reading).cast(types) for table in tables)
+    table = pl.concat(tables, how="diagonal")
+    if table.is_empty():
+        raise no_rows(source)
+    if "relation" in layout.roles:
+        return distinct_edges(table, source)
+    if not reading.get("find_is_a", True) and {"parent", "path"} & {*layout.roles}:
+        raise InputError(f"{source}: is a taxonomy, but facts need three columns: head, relation and tail.")
+    return read_paths(table, source) if "path" in layout.roles else read_terms(table, source)
 
 
-def below_header(rows: pl.DataFrame, source: object) -> tuple[list[str] | None, pl.DataFrame]:
-    """The columns that a header names, if there is one, and the rows after it. A title may stand above a header."""
-    for position, cells in enumerate(rows["cells"].head(_MOST_TITLE_ROWS).to_list()):
-        if names := _roles(cells):
-            if position:
-                log.info("%s: skipped %d title row(s) above the header.", source, position)
-            return names, rows.slice(position + 1)
-        if sum(map(bool, cells)) > 1:
-            # "tail, part of, dog" is a fair first edge, so one usual name among three cells is no sign of a header.
-            if _misplaced(cells) and sum(len(cell) > 1 for cell in cells if _role(cell)) >= len(cells) - 1:
-                raise InputError(f"{source}, line {rows['line'][position]}: is partly a header. {_NAME_THEM}")
-            break
-    return None, rows
+def no_rows(source: object) -> InputError:
+    return InputError(f"{source}: has no rows. Give one edge a row: head, relation and tail.")
 
 
-def _role(cell: str) -> str:
-    return _ROLES.get(re.sub(r"[\s_-]", "", cell).lower(), "")
+def _named_columns(rows: pl.DataFrame, layout: Layout, source: object) -> pl.DataFrame:
+    """`line`, and a column for each role. A role that several columns have, such as synonyms, is a list."""
+    rows = rows.filter(pl.col("line") > layout.last_line)
+    if layout.header and layout.last_line:
+        is_header = rows["cells"] == pl.Series([layout.header])
+        if is_header.any():  # files that were joined end to end
+            log.info("%s: skipped %d repeat(s) of the header.", source, is_header.sum())
+            rows = rows.filter(~is_header)
+    names = [f"{role}:{position}" for position, role in enumerate(layout.roles)]
+    needed = TRIPLE if "relation" in layout.roles else [] if layout.header else PAIR
+    table = columns(rows, names, source, [name for name in names if name.partition(":")[0] in needed])
+    return table.select(
+        "line",
+        *(
+            (pl.concat_list(f"^{role}:.*$") if role in REPEATABLE else pl.col(f"^{role}:.*$")).alias(role)
+            for role in dict.fromkeys(layout.roles)
+            if role != SKIP
+        ),
+    )
 
 
-def _misplaced(cells: list[str]) -> bool:
-    """Whether reading the columns by position would go against a usual name among `cells`."""
-    order = PAIR if len(cells) == len(PAIR) else TRIPLE
-    return any(_role(cell) in order and _role(cell) != role for cell, role in zip(cells, order, strict=False))
-
-
-def _roles(cells: list[str]) -> list[str] | None:
-    filled = cells[: max((position + 1 for position, cell in enumerate(cells) if cell), default=0)]
-    roles = [_role(cell) for cell in filled]
-    return roles if sorted(roles) in (sorted(TRIPLE), sorted(PAIR)) else None
-
-
-def _knowledge_base(names: list[str] | None, rows: pl.DataFrame, source: object, find_is_a: bool) -> KnowledgeBase:
-    if names is None:
-        two_cells = rows.select((pl.col("cells").list.slice(2).list.join("") == "").all()).item()
-        names = PAIR if two_cells else TRIPLE
-    table = columns(rows, names, source)
-    if "parent" in names:
-        if not find_is_a:
-            raise InputError(f"{source}: has two columns, but facts need three: head, relation and tail.")
-        log.info("%s: read as is-a edges, with the columns %s.", source, ", ".join(names))
-        table = table.select(head="child", relation=pl.lit(IS_A_ID), tail="parent")
-    elif find_is_a:
-        spellings = [relation for relation in table["relation"].unique() if means_is_a(relation)]
-        table = table.with_columns(pl.col("relation").replace(dict.fromkeys(spellings, IS_A_ID)))
-    return distinct_edges(table, source)
-
-
-def distinct_edges(table: pl.DataFrame, source: object) -> KnowledgeBase:
-    kb = KnowledgeBase.from_table(table)
-    if len(kb) < len(table):
-        log.info("%s: %d repeated edge(s) count once.", source, len(table) - len(kb))
-    return kb
+def _edges(table: pl.DataFrame, source: object, reading: Reading) -> pl.DataFrame:
+    """Triples with the taxonomy marked, and with the weights and predicates that they give."""
+    table = with_weights(table, source)
+    relations = table["relation"].unique().to_list() if reading.get("find_is_a", True) else []
+    further = further_is_a(reading)
+    spellings = {name: own for name in relations if (own := spelled_predicate(name, further)) is not None}
+    relation, head, tail = pl.col("relation"), pl.col("head"), pl.col("tail")
+    predicate = relation.replace_strict(spellings, default="", return_dtype=pl.String)
+    if NARROWER in spellings.values():
+        downwards = predicate == NARROWER
+        table = table.with_columns(
+            head=pl.when(downwards).then(tail).otherwise(head), tail=pl.when(downwards).then(head).otherwise(tail)
+        )
+    if "predicates" in table:
+        stated = pl.col("predicates")
+        problem = f"'stated as' takes IRIs, {', '.join(TAXONOMY)}, direct or some. Mend or empty the cell."
+        refuse(table, ~stated.str.contains(PREDICATE_LIST), source, problem)
+        table = table.with_columns(predicate=pl.when(stated != "").then(stated).otherwise(predicate))
+    elif any(spellings.values()):
+        table = table.with_columns(predicate=predicate)
+    is_a = relation.is_in(list(spellings))
+    table = table.with_columns(relation=pl.when(is_a).then(pl.lit(IS_A_ID)).otherwise(relation))
+    return table.drop("line", "predicates", strict=False)

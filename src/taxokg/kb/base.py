@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,6 +12,7 @@ import numpy as np
 from taxokg.errors import InputError
 from taxokg.kb.names import Bools, Floats, Ints, Names
 from taxokg.kb.origin import EdgeNotes, Origin
+from taxokg.kb.spellings import means_is_a
 
 if TYPE_CHECKING:
     import polars as pl
@@ -22,11 +22,6 @@ IS_A = 0
 IS_A_ID = ""
 IS_A_NAME = "is_a"
 _TAXONOMY_ONLY = Names((IS_A_ID,), (IS_A_NAME,))
-
-
-def means_is_a(relation: str) -> bool:
-    """Whether a relation is written as some form of is-a: `is_a`, `IsA`, `Is A`, `is-a`."""
-    return re.sub(r"[\s_-]", "", relation).lower() == "isa"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,19 +42,16 @@ class KnowledgeBase:
         """
         import polars as pl
 
-        entities = Names.of(pl.concat([table["head"], table["tail"]]).unique().sort().to_list())
-        relations = Names.of([IS_A_ID, *table["relation"].unique().sort().to_list()])
-        entity, relation = pl.Enum(entities.ids), pl.Enum(relations.ids)
-        numbered = table.select("head", "relation", "tail").cast({"head": entity, "relation": relation, "tail": entity})
-        edges = numbered.select(pl.all().to_physical().cast(pl.Int64)).to_numpy()
+        entities, ends = _numbered(pl.concat([table["head"], table["tail"]], rechunk=False))
+        taxonomy = pl.Series([IS_A_ID]).cast(table["relation"].dtype)  # sorts first, as relation 0 must
+        relations, links = _numbered(pl.concat([taxonomy, table["relation"]], rechunk=False))
+        edges = np.stack([ends[: len(table)], links[1:], ends[len(table) :]], axis=1)
         origin = Origin()
         if "weight" in table or "predicate" in table:
             none = pl.repeat(None, len(table), eager=True)
             weights = table.get_column("weight", default=none).cast(pl.Float32).to_numpy()
-            predicates = table.get_column("predicate", default=none).cast(pl.String).fill_null("")
-            names = tuple(predicates.unique().sort())
-            codes = predicates.cast(pl.Enum(names)).to_physical().cast(pl.Int64).to_numpy()
-            origin = Origin((EdgeNotes(entities, relations, edges, weights, codes, names),))
+            names, codes = _numbered(table.get_column("predicate", default=none).cast(pl.String).fill_null(""))
+            origin = Origin((EdgeNotes(entities, relations, edges, weights, codes, names.ids),))
         return cls(entities, relations.labelled({IS_A_ID: IS_A_NAME}), origin=origin).with_edges(edges)
 
     def to_table(self) -> pl.DataFrame:
@@ -173,6 +165,10 @@ class KnowledgeBase:
         rows.flags.writeable = False
         return replace(self, edges=rows)
 
+    def with_names(self, entities: Names, relations: Names = _TAXONOMY_ONLY) -> KnowledgeBase:
+        """The same edges, with further names or further text for its own."""
+        return replace(self, entities=self.entities.joined(entities)[0], relations=self.relations.joined(relations)[0])
+
     def only(self, edges: Ints) -> KnowledgeBase:
         """Some edges, with just the names that they use."""
         entities, ends = np.unique(edges[:, ::2].ravel(), return_inverse=True)
@@ -197,6 +193,21 @@ class KnowledgeBase:
         widened, edges = self.locate(other)
         both = widened.with_edges(np.concatenate([self.edges, edges]))
         return replace(both, has_text=self.has_text or other.has_text)
+
+
+def _numbered(column: pl.Series) -> tuple[Names, Ints]:
+    """The distinct texts of a text or categorical column in rising order, and each row's number among them."""
+    import polars as pl
+
+    coded = column.cast(pl.Categorical(pl.Categories.random())) if column.dtype == pl.String else column
+    present = coded.unique()
+    texts = present.cast(pl.String)
+    order = texts.arg_sort()
+    codes = present.to_physical().gather(order).to_numpy()
+    numbers = np.zeros(codes.max(initial=0) + 1, np.int64)
+    numbers[codes] = np.arange(len(codes))
+    ids = tuple(texts.gather(order).to_list())
+    return Names(ids, ids), numbers[coded.to_physical().to_numpy()]
 
 
 def renumbered(edges: Ints, entities: Ints, relations: Ints) -> Ints:

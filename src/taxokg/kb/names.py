@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -37,7 +38,7 @@ class Details:
             " ".join(definitions).strip(),
             self.obsolete or other.obsolete,
             distinct(self.rdf + other.rdf),
-            self.obo or other.obo,  # OBO allows a term one name and one definition
+            distinct(self.obo + other.obo),
         )
 
 
@@ -92,11 +93,19 @@ class Names:
                 matches[key].append(number)
         return dict(matches)
 
+    @cached_property
+    def _iri_ends(self) -> dict[str, list[int]]:
+        matches = defaultdict(list)
+        for number, name in enumerate(self.ids):
+            if "://" in name and name != self.labels[number] and not (end := local_name(name)).isdigit():
+                matches[end].append(number)
+        return dict(matches)
+
     def find(self, text: str) -> int | None:
-        """The name that a user means: by id, else by label, else by either in any letter case."""
+        """The name that a user means: by id, else label, else either in any letter case, else an IRI's end."""
         if text in self.numbers:
             return self.numbers[text]
-        loose = self._loose_matches.get(_folded(text), [])
+        loose = self._loose_matches.get(_folded(text), []) or self._iri_ends.get(text, [])
         matches = [number for number in loose if self.labels[number] == text] or loose
         if len(matches) > 1:
             ids = ", ".join(repr(self.ids[number]) for number in matches)
@@ -140,6 +149,10 @@ class Names:
     def labelled(self, labels: Mapping[str, str]) -> Names:
         relabelled = tuple(labels.get(name, old) for name, old in zip(self.ids, self.labels, strict=True))
         return Names(self.ids, relabelled, self.details)
+
+
+def local_name(iri: str) -> str:
+    return re.split("[#/:]", iri.rstrip("#/"))[-1]
 
 
 def distinct(texts: Iterable[str]) -> tuple[str, ...]:

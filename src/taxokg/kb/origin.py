@@ -29,7 +29,9 @@ class Origin:
     prefixes: Mapping[str, str] = field(default_factory=dict)
     language: str = ""  # the tag of the labels
     term_type: str = ""  # the IRI of the type that most terms have, such as skos:Concept
-    # Statements that belong to no one entity, such as a header or OWL axioms: N-Triples lines, and OBO frames.
+    namespace: str = ""  # where most terms' IRIs lie, and so where new ones go
+    last_obo_id: str = ""  # the highest id with the usual prefix, after which new ones follow
+    # Statements that belong to no one entity, such as OWL axioms: N-Triples lines, and an OBO header and frames.
     rdf: tuple[str, ...] = ()
     obo: tuple[str, ...] = ()
 
@@ -41,10 +43,17 @@ class Origin:
             {**other.prefixes, **self.prefixes},
             self.language or other.language,
             self.term_type or other.term_type,
+            self.namespace or other.namespace,
+            _later(self.last_obo_id, other.last_obo_id),
             distinct(self.rdf + other.rdf),
-            self.obo or other.obo,
+            distinct(self.obo + other.obo),
         )
 
     def of_a_part(self) -> Origin:
-        """Without the statements about the whole."""
-        return replace(self, rdf=(), obo=())
+        """Without the statements about the whole. An OBO header stays, as it declares what the terms use."""
+        return replace(self, rdf=(), obo=self.obo[:1])
+
+
+def _later(own: str, other: str) -> str:
+    same_prefix = own.partition(":")[0] == other.partition(":")[0]
+    return max(own, other, key=lambda name: (len(name), name)) if same_prefix else own or other

@@ -1,12 +1,15 @@
-"""What a data set holds: counts, unseen names, frequency histograms and overlap between splits."""
+"""What a data set holds: counts, unseen names, histograms, overlap between splits, and the taxonomy's health."""
 
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+from taxokg.kb import taxonomy
 from taxokg.kb.base import Dataset, KnowledgeBase
 from taxokg.kb.names import Ints
+
+MOST_EXAMPLES = 100
 
 
 def statistics(data: Dataset) -> dict[str, Any]:
@@ -15,6 +18,7 @@ def statistics(data: Dataset) -> dict[str, Any]:
     return {
         **_counts(whole),
         "entities": len(whole.entities),  # a file may declare entities that no edge uses
+        "health": _health(whole),
         "splits": {name: _counts(part) for name, part in parts.items()},
         "unseen": {
             name: _unseen_shares(part, parts["train"])
@@ -26,6 +30,27 @@ def statistics(data: Dataset) -> dict[str, Any]:
         },
         "histograms": {kind: _histogram(counts) for kind, counts in _frequencies(whole).items()},
     }
+
+
+def _health(kb: KnowledgeBase) -> dict[str, Any]:
+    """Counts, and the first few of each finding. An example is the list of the entities that it is about."""
+    findings: dict[str, Any] = {
+        "roots": taxonomy.roots(kb)[:, None],
+        "orphans": taxonomy.orphans(kb)[:, None],
+        "obsolete": np.flatnonzero(kb.obsolete)[:, None],
+        "cycles": taxonomy.cycles(kb),
+        "redundant_edges": taxonomy.redundant_edges(kb)[:, ::2],
+        "near_duplicates": taxonomy.near_duplicates(kb.entities),
+    }
+    examples = {
+        kind: [
+            [{"id": kb.entities.ids[number], "label": kb.entities.labels[number]} for number in example]
+            for example in found[:MOST_EXAMPLES]
+        ]
+        for kind, found in findings.items()
+    }
+    counts = {kind: len(found) for kind, found in findings.items()}
+    return {"depth": int(taxonomy.depths(kb).max(initial=0)), **counts, "examples": examples}
 
 
 def _frequencies(kb: KnowledgeBase) -> dict[str, Ints]:

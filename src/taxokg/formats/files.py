@@ -1,0 +1,94 @@
+"""A file's bytes or text, within the limits on size."""
+
+import gzip
+import logging
+import re
+import zlib
+from pathlib import Path
+
+from taxokg.errors import InputError
+
+log = logging.getLogger("taxokg")
+
+MOST_BYTES = 2**31
+MOST_EXPANSION = 200  # times a file's size. Real tables and RDF compress by 5 to 50 times.
+ALWAYS_ALLOWED = 2**26
+_BLOCK = 2**24
+_UTF8_LETTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def ending(path: Path) -> str:
+    """The ending that names the format: ".tsv" for a.tsv and for a.TSV.gz."""
+    return (Path(path.stem) if is_gzipped(path) else path).suffix.lower()
+
+
+def require_room(path: Path, unpacked: int, packed: int) -> None:
+    """Refuse a file of `packed` bytes that would take `unpacked` bytes."""
+    if unpacked > MOST_BYTES:
+        raise InputError(f"{path}: holds more than 2 GiB. Split it into several files.")
+    if unpacked > max(ALWAYS_ALLOWED, MOST_EXPANSION * packed):
+        raise InputError(f"{path}: unpacks to over {MOST_EXPANSION} times its size. If it is sound, give it as text.")
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content of a plain or gzipped file."""
+    try:
+        packed, blocks, size = path.stat().st_size, [], 0
+        require_room(path, packed, packed)
+        with gzip.open(path) if is_gzipped(path) else path.open("rb") as file:
+            while block := file.read(_BLOCK):
+                blocks.append(block)
+                size += len(block)
+                require_room(path, size, packed or size)  # a pipe has no size
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: cannot be read ({getattr(error, 'strerror', None) or error}).") from error
+    return b"".join(blocks)
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """The text of a plain or gzipped file, with every line ending as a line feed."""
+    text = _decoded_as(path, encoding) if encoding else _decoded(path)
+    if "\0" in text:
+        raise _not_text(path)
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decoded(path: Path) -> str:
+    from bs4 import UnicodeDammit
+
+    raw = read_bytes(path)
+    if not raw:
+        return ""
+    decoded = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"])
+    if decoded.original_encoding not in ("utf-8", "utf-16le", "utf-16be", "windows-1252"):
+        raise _not_text(path)
+    if decoded.original_encoding == "windows-1252":
+        if letter := _UTF8_LETTER.search(raw):  # read as Windows-1252, that letter would be garbled
+            line = raw.count(b"\n", 0, letter.start()) + 1
+            raise InputError(
+                f"{path}, line {line}: is in UTF-8, but other text in the file is not. "
+                "Save it all as UTF-8, or name its --encoding."
+            )
+        log.info("%s: not UTF-8, so read as Windows-1252. If it is in another encoding, give --encoding.", path)
+    return decoded.unicode_markup or ""
+
+
+def _decoded_as(path: Path, encoding: str) -> str:
+    raw = read_bytes(path)
+    try:
+        return raw.decode(encoding)
+    except LookupError as error:
+        raise InputError(f"There is no text encoding called {encoding!r}. Give one such as cp1251.") from error
+    except UnicodeDecodeError as error:
+        line = raw[: error.start].decode(encoding).count("\n") + 1
+        raise InputError(f"{path}, line {line}: is not {encoding} text. Check --encoding.") from error
+
+
+def _not_text(path: Path) -> InputError:
+    return InputError(
+        f"{path}: is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, or name its --encoding."
+    )

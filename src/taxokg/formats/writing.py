@@ -1,0 +1,96 @@
+"""Write a knowledge base in the format that a path's ending names."""
+
+import gzip
+import logging
+import os
+from pathlib import Path
+
+import numpy as np
+from pyoxigraph import RdfFormat
+
+from taxokg.errors import InputError
+from taxokg.formats.files import ending, is_gzipped
+from taxokg.formats.obo_writing import obo_bytes
+from taxokg.formats.output import write_file
+from taxokg.formats.paths import path_lines
+from taxokg.formats.rdf_writing import rdf_bytes
+from taxokg.formats.table_writing import TABLES, count_predicates, edge_table, table_bytes, term_table
+from taxokg.formats.vocabulary import DIRECT, SUBCLASS, TAXONOMY, spelled_predicate
+from taxokg.kb.base import KnowledgeBase
+from taxokg.kb.names import Details
+from taxokg.kb.origin import Origin
+
+log = logging.getLogger("taxokg")
+
+_RDF = {".ttl": RdfFormat.TURTLE, ".nt": RdfFormat.N_TRIPLES}
+WRITTEN = (*TABLES, *_RDF, ".obo", ".txt")
+
+
+def require_writable(path: Path, endings: tuple[str, ...] = WRITTEN) -> None:
+    if ending(path) not in endings:
+        raise InputError(f"{path}: the ending must name a format: {', '.join(endings)}. Any can be followed by .gz.")
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"{path}: is a folder, or lies in one that does not exist. Choose another path.")
+
+
+def write(kb: KnowledgeBase, path: str | os.PathLike[str], terms: str | os.PathLike[str] | None = None) -> None:
+    """Write or replace `path` in one step, and warn of whatever its format cannot hold.
+
+    `terms` is a second file, for a table of the labels, synonyms and definitions.
+    """
+    path, kind = Path(path), ending(Path(path))
+    require_writable(path)
+    contents, lost = {}, _unkept_statements(kb, kind)
+    if terms is not None:
+        require_writable(Path(terms), TABLES)
+        contents[Path(terms)] = table_bytes({"terms": term_table(kb)}, Path(terms))
+    if kind not in TABLES:
+        lost["confidence(s)"] = int(np.count_nonzero(~np.isnan(kb.confidences)))
+    if kind in _RDF:
+        contents[path] = rdf_bytes(kb, _RDF[kind], path)
+    elif kind == ".obo":
+        contents[path] = obo_bytes(kb, path)
+        names, codes = kb.predicates
+        unspoken = np.array([bool({*name.split()} & {*TAXONOMY} - {SUBCLASS}) for name in names])
+        lost["predicate(s) other than rdfs:subClassOf"] = int(unspoken[codes].sum())
+    elif kind == ".txt":
+        text, lost["id(s), or places under several parents"] = path_lines(kb, path)
+        contents[path] = text.encode()
+        lost["fact(s)"] = len(kb.facts)
+        lost["predicate(s)"] = count_predicates(kb.with_edges(kb.taxonomy), but=(SUBCLASS,))
+        described = (own.synonyms or own.definition or own.obsolete for own in kb.entities.details.values())
+        lost["term(s)' synonyms, definitions or obsolete marks"] = 0 if terms else sum(map(bool, described))
+    else:
+        contents[path] = _table(kb, path, terms is not None, lost)
+    for target, content in contents.items():
+        write_file(target, gzip.compress(content, compresslevel=6, mtime=0) if is_gzipped(target) else content)
+    if parts := [f"{count:,} {what}" for what, count in lost.items() if count]:
+        log.warning("%s: its format cannot hold %s.", path, "; ".join(parts))
+
+
+def _table(kb: KnowledgeBase, path: Path, terms_are_apart: bool, lost: dict[str, int]) -> bytes:
+    """The table's bytes. What it cannot hold is added to `lost`."""
+    kind = ending(path)
+    # Programs rely on the keys of JSON Lines, so they do not depend on the source's format.
+    tables = {"edges": edge_table(kb, with_predicates=kind != ".jsonl")}
+    if kind == ".jsonl":
+        lost["original predicate(s)"] = count_predicates(kb, but=(SUBCLASS, DIRECT))
+    terms = term_table(kb)
+    if kind == ".xlsx" and len(terms):
+        tables = {name: table for name, table in (tables | {"terms": terms}).items() if len(table)}
+    elif not terms_are_apart:
+        lost["term(s)' text, or terms without edges (convert --terms writes these)"] = len(terms)
+    like_is_a = [spelled_predicate(name, set()) is not None for name in kb.relations.ids]
+    lost["fact(s) apart from the is-a edges that they are spelled like"] = int(kb.relation_counts[like_is_a].sum())
+    return table_bytes(tables, path)
+
+
+def _unkept_statements(kb: KnowledgeBase, kind: str) -> dict[str, int]:
+    """What an RDF or OBO source says beyond edges and text goes back only into its own format."""
+    holders: list[Details | Origin] = [*kb.entities.details.values(), *kb.relations.details.values(), kb.origin]
+    lost = {}
+    if kind not in _RDF:
+        lost["RDF source's statement(s) as they were written"] = sum(len(own.rdf) for own in holders)
+    if kind != ".obo":
+        lost["OBO source's clause(s) as they were written"] = sum(len(own.obo) for own in holders)
+    return lost

@@ -1,0 +1,104 @@
+"""The shape of a taxonomy: ancestors, cycles, redundant edges and depth. All of it holds where there are cycles."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from graphlib import TopologicalSorter
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+
+from taxokg.kb.base import KnowledgeBase
+from taxokg.kb.names import Ints, Names
+
+
+def ancestors(kb: KnowledgeBase, entity: int) -> Ints:
+    """The other entities that is-a edges lead to from `entity`, nearest first."""
+    return csgraph.breadth_first_order(_upwards(kb), entity, return_predecessors=False)[1:].astype(np.int64)
+
+
+def roots(kb: KnowledgeBase) -> Ints:
+    """The concepts without a parent."""
+    return np.setdiff1d(kb.concepts, kb.taxonomy[:, 0])
+
+
+def orphans(kb: KnowledgeBase) -> Ints:
+    """The entities with neither a parent nor a child, unless they are obsolete."""
+    return np.flatnonzero(~kb.ends_of(kb.taxonomy) & ~kb.obsolete)
+
+
+def cycles(kb: KnowledgeBase) -> list[Ints]:
+    """The groups of entities that are all each other's ancestors. An entity that is its own parent is one too."""
+    groups = _groups(kb)
+    children, _, parents = kb.taxonomy.T
+    members = np.unique(children[groups[children] == groups[parents]])
+    members = members[np.argsort(groups[members], kind="stable")]
+    return np.split(members, np.flatnonzero(np.diff(groups[members])) + 1) if len(members) else []
+
+
+def depths(kb: KnowledgeBase) -> Ints:
+    """For each entity, the edges on its longest way up. A cycle counts as one entity."""
+    groups = _groups(kb)
+    return np.array(_depths(_parents(kb, groups), len(groups)), np.int64)[groups]
+
+
+def redundant_edges(kb: KnowledgeBase) -> Ints:
+    """The is-a edges to a parent that another parent already leads to. A cycle counts as one entity."""
+    groups = _groups(kb)
+    parents = _parents(kb, groups)
+    depth = _depths(parents, len(groups))
+    implied = set()
+    for child, own in parents.items():
+        if len(own) < 2:
+            continue
+        # Depth falls along every edge, so nothing as high as the highest parent can lead to one.
+        highest = min(depth[parent] for parent in own)
+        reached, pending = set(), list(own)
+        while pending:
+            for above in parents.get(pending.pop(), ()):
+                if above not in reached and depth[above] >= highest:
+                    reached.add(above)
+                    pending.append(above)
+        implied |= {(child, parent) for parent in own & reached}
+    is_implied = [(child, parent) in implied for child, parent in groups[kb.taxonomy[:, ::2]].tolist()]
+    return kb.taxonomy[np.array(is_implied, bool)]
+
+
+def near_duplicates(names: Names) -> list[list[int]]:
+    """The groups of names whose labels differ only in case, accents, spaces, hyphens, dots, or a plural s."""
+    groups = defaultdict(list)
+    for number, label in enumerate(names.labels):
+        plain = unicodedata.normalize("NFKD", label).casefold()
+        key = _UNTELLING.sub("", plain)
+        groups[key or plain].append(number)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+# A dot or hyphen before a digit tells numbers apart, and the s of "glass" or "gas" is no plural.
+_UNTELLING = re.compile(r"[\u0300-\u036f\s_'\u2019]|[.,-](?!\d)|(?<=[a-z]{2}[a-rt-z])s\b")
+
+
+def _upwards(kb: KnowledgeBase) -> sparse.csr_array:
+    children, _, parents = kb.taxonomy.T
+    return sparse.csr_array((np.ones(len(children)), (children, parents)), shape=(len(kb.entities),) * 2)
+
+
+def _groups(kb: KnowledgeBase) -> Ints:
+    """A number for each entity, which only the members of one cycle share."""
+    return csgraph.connected_components(_upwards(kb), connection="strong")[1].astype(np.int64)
+
+
+def _parents(kb: KnowledgeBase, groups: Ints) -> dict[int, set[int]]:
+    parents = defaultdict(set)
+    for child, parent in groups[kb.taxonomy[:, ::2]].tolist():
+        if child != parent:
+            parents[child].add(parent)
+    return dict(parents)
+
+
+def _depths(parents: dict[int, set[int]], count: int) -> list[int]:
+    depth = [0] * count
+    for node in TopologicalSorter(parents).static_order():
+        depth[node] = 1 + max((depth[parent] for parent in parents.get(node, ())), default=-1)
+    return depth
