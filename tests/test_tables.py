@@ -218,6 +218,8 @@ def zip_of_zeros():
         ("a.xlsx", lambda: "a,b", "not a whole .xlsx"),
         ("a.xlsx", zip_of_zeros, "unpacks to"),
         ("a.xlsx", lambda: workbook({"s": {"A1": ["a"], "XFD1048576": ["b"]}}), "spans 1,048,576 rows"),
+        ("a.xlsx", lambda: workbook({"s": {"A1": ["x" * 9000] * 500}}), "unpacks to"),
+        ("a.parquet", lambda: parquet(pl.select(a=pl.repeat("x" * 9000, 500), b=pl.lit("b"))), "unpacks to"),
         ("a.xls", lambda: "a,b", "save it as .xlsx"),
         ("a.tsv.gz", lambda: gzip.compress(b"a\tb\n" * 2**20), "unpacks to"),
         ("a.tsv.gz", lambda: gzip.compress(b"a\tb\n")[:-9], "cannot be read"),

@@ -26,11 +26,15 @@ def ending(path: Path) -> str:
     return (Path(path.stem) if is_gzipped(path) else path).suffix.lower()
 
 
+def room_for(packed: int) -> int:
+    """The most bytes that a file of `packed` bytes may take when unpacked."""
+    return min(MOST_BYTES, max(ALWAYS_ALLOWED, MOST_EXPANSION * packed))
+
+
 def require_room(path: Path, unpacked: int, packed: int) -> None:
-    """Refuse a file of `packed` bytes that would take `unpacked` bytes."""
     if unpacked > MOST_BYTES:
         raise InputError(f"{path}: holds more than 2 GiB. Split it into several files.")
-    if unpacked > max(ALWAYS_ALLOWED, MOST_EXPANSION * packed):
+    if unpacked > room_for(packed):
         raise InputError(f"{path}: unpacks to over {MOST_EXPANSION} times its size. If it is sound, give it as text.")
 
 
@@ -40,7 +44,7 @@ def read_bytes(path: Path) -> bytes:
         packed, blocks, size = path.stat().st_size, [], 0
         require_room(path, packed, packed)
         with gzip.open(path) if is_gzipped(path) else path.open("rb") as file:
-            while block := file.read(_BLOCK):
+            while block := file.read(max(_BLOCK, packed)):  # a plain file in one piece, which needs no joining
                 blocks.append(block)
                 size += len(block)
                 require_room(path, size, packed or size)  # a pipe has no size
@@ -53,7 +57,8 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     """The text of a plain or gzipped file, with every line ending as a line feed."""
     text = _decoded_as(path, encoding) if encoding else _decoded(path)
     if "\0" in text:
-        raise _not_text(path)
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"{path}, line {line}: is not text, as it holds a NUL. Remove that, or name the --encoding.")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -65,7 +70,7 @@ def _decoded(path: Path) -> str:
         return ""
     decoded = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"])
     if decoded.original_encoding not in ("utf-8", "utf-16le", "utf-16be", "windows-1252"):
-        raise _not_text(path)
+        raise InputError(f"{path}: is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, or give --encoding.")
     if decoded.original_encoding == "windows-1252":
         if letter := _UTF8_LETTER.search(raw):  # read as Windows-1252, that letter would be garbled
             line = raw.count(b"\n", 0, letter.start()) + 1
@@ -86,9 +91,3 @@ def _decoded_as(path: Path, encoding: str) -> str:
     except UnicodeDecodeError as error:
         line = raw[: error.start].decode(encoding).count("\n") + 1
         raise InputError(f"{path}, line {line}: is not {encoding} text. Check --encoding.") from error
-
-
-def _not_text(path: Path) -> InputError:
-    return InputError(
-        f"{path}: is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, or name its --encoding."
-    )

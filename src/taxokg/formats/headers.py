@@ -215,7 +215,9 @@ def _roles_by_position(rows: pl.DataFrame, source: object) -> list[str]:
         log.warning(
             "%s: the numbers are read as tails. Give --columns child,parent,confidence if they are not.", source
         )
-    if roles != TRIPLE:
+    if roles == PAIR and 2 * sum(">" in cell for cell in lasts) > len(lasts) and ">" not in "".join(firsts):
+        log.warning("%s: read as pairs. If it holds category paths, give --columns path or id,path.", source)
+    elif roles != TRIPLE:
         log.info("%s: has no header, so is read as %s.", source, ", ".join(roles))
     return [SKIP] * indent + roles
 

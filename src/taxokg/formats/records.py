@@ -41,6 +41,9 @@ def read_parquet(path: Path, reading: Reading) -> KnowledgeBase:
         cells = table.select(pl.len()).collect().item() * len(table.collect_schema())
         require_room(path, cells * CELL_BYTES, len(raw))
         frame = table.collect()
+        # A text that is stored once may stand in every row.
+        lengths = frame.select(pl.col(pl.String).str.len_bytes().cast(pl.Int64).sum())
+        require_room(path, int(lengths.to_numpy().sum()), len(raw))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise InputError(f"{path}: is not a whole Parquet file ({error}). Save or copy it again.") from error
     return read_frame(frame, reading, path)

@@ -12,7 +12,7 @@ from pathlib import Path
 import polars as pl
 
 from taxokg.errors import InputError
-from taxokg.formats.files import read_bytes, require_room
+from taxokg.formats.files import read_bytes, require_room, room_for
 from taxokg.formats.reading import Reading
 from taxokg.formats.tables import from_rows, no_rows
 from taxokg.formats.text import CELL_BYTES, rows_of_frame
@@ -21,7 +21,8 @@ from taxokg.kb.base import KnowledgeBase
 log = logging.getLogger("taxokg")
 
 MOST_ROWS = 2**20 - 1  # Excel's, less the header
-_FILLED_CELL = re.compile(rb"""\sr=["']([A-Za-z]{1,3})(\d{1,7})["'][^<>/]*>""")
+_FILLED_CELL = re.compile(rb"""\sr=["']([A-Za-z]{1,3})(\d{1,7})["'][^<>/]{0,99}>""")
+_SHARED_TEXT = re.compile(rb"""t=["']s["'][^<>]{0,99}>\s*<[\w:]+>(\d{1,9})<""")
 
 
 def read_workbook(path: Path, reading: Reading) -> KnowledgeBase:
@@ -65,7 +66,7 @@ def _sheets(path: Path) -> dict[str, pl.DataFrame]:
 
     raw, sheets = read_bytes(path), {}
     try:
-        _require_modest(raw, path)
+        _check_archive(raw, path)
         book = fastexcel.read_excel(raw)
         for name in book.sheet_names:
             # skip_rows=0 keeps the blank rows at the top, so that a line is the row's number in Excel.
@@ -79,21 +80,24 @@ def _sheets(path: Path) -> dict[str, pl.DataFrame]:
     return sheets
 
 
-def _require_modest(raw: bytes, path: Path) -> None:
-    """A sheet is unpacked, then laid out as a grid that reaches its farthest cell. Both must fit."""
+def _check_archive(raw: bytes, path: Path) -> None:
+    """A sheet is unpacked, then laid out as a grid with a copy of a shared text in each cell. All of it must fit."""
     with zipfile.ZipFile(io.BytesIO(raw)) as archive:
         require_room(path, sum(part.file_size for part in archive.infolist()), len(raw))
-        for part in archive.infolist():
-            width = height = 0
-            for cell in _FILLED_CELL.finditer(archive.read(part)):
-                column = reduce(lambda number, letter: 26 * number + letter % 32, cell[1], 0)
-                width, height = max(width, column), max(height, int(cell[2]))
-            try:
-                require_room(path, width * height * CELL_BYTES, len(raw))
-            except InputError:
-                raise InputError(
-                    f"{path}: a sheet spans {height:,} rows and {width:,} columns. Clear the cells outside the table."
-                ) from None
+        parts = {part.filename.lower(): archive.read(part) for part in archive.infolist()}
+    shared = [len(text) for text in re.split(rb"<(?:\w+:)?si\b", parts.get("xl/sharedstrings.xml", b""))[1:]]
+    for xml in parts.values():
+        copies = (int(match[1]) for match in _SHARED_TEXT.finditer(xml))
+        require_room(path, sum(shared[number] for number in copies if number < len(shared)), len(raw))
+        width = height = 0
+        for cell in _FILLED_CELL.finditer(xml):
+            column = reduce(lambda number, letter: 26 * number + letter % 32, cell[1], 0)
+            width, height = max(width, column), max(height, int(cell[2]))
+        if width * height * CELL_BYTES > room_for(len(raw)):
+            span = f"{height:,} rows and {width:,} columns"
+            raise InputError(f"{path}: a sheet spans {span}. Clear the cells outside the table.")
+        if errors := xml.count(b' t="e"'):
+            log.warning("%s: %d cell(s) with an error such as #N/A are read as empty.", path, errors)
 
 
 def _is_notes(rows: pl.DataFrame) -> bool:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from taxokg.errors import InputError
 from taxokg.kb.names import Bools, Floats, Ints, Names
@@ -45,13 +46,13 @@ class KnowledgeBase:
         entities, ends = _numbered(pl.concat([table["head"], table["tail"]], rechunk=False))
         taxonomy = pl.Series([IS_A_ID]).cast(table["relation"].dtype)  # sorts first, as relation 0 must
         relations, links = _numbered(pl.concat([taxonomy, table["relation"]], rechunk=False))
-        edges = np.stack([ends[: len(table)], links[1:], ends[len(table) :]], axis=1)
+        edges = np.stack([ends[: len(table)], links[1:], ends[len(table) :]], axis=1, dtype=np.int64)
         origin = Origin()
         if "weight" in table or "predicate" in table:
             none = pl.repeat(None, len(table), eager=True)
             weights = table.get_column("weight", default=none).cast(pl.Float32).to_numpy()
             names, codes = _numbered(table.get_column("predicate", default=none).cast(pl.String).fill_null(""))
-            origin = Origin((EdgeNotes(entities, relations, edges, weights, codes, names.ids),))
+            origin = Origin((EdgeNotes(entities, relations, edges, weights, codes.astype(np.int64), names.ids),))
         return cls(entities, relations.labelled({IS_A_ID: IS_A_NAME}), origin=origin).with_edges(edges)
 
     def to_table(self) -> pl.DataFrame:
@@ -159,9 +160,14 @@ class KnowledgeBase:
 
     def with_edges(self, edges: Ints) -> KnowledgeBase:
         """The same names with other edges."""
-        keys = np.sort(self.keys(edges))
-        distinct = keys[np.diff(keys, prepend=-1) > 0]
-        rows = np.stack(np.unravel_index(distinct, self._shape), axis=1)
+        keys = self.keys(edges)
+        keys.sort()
+        is_first = np.ones(len(keys), bool)
+        is_first[1:] = keys[1:] != keys[:-1]
+        # Divided in place: with millions of edges, fresh memory costs more than the arithmetic.
+        keys, rows = keys[is_first], np.empty((np.count_nonzero(is_first), 3), np.int64)
+        np.divmod(keys, self._shape[2], out=(keys, rows[:, 2]))
+        np.divmod(keys, self._shape[1], out=(rows[:, 0], rows[:, 1]))
         rows.flags.writeable = False
         return replace(self, edges=rows)
 
@@ -195,19 +201,21 @@ class KnowledgeBase:
         return replace(both, has_text=self.has_text or other.has_text)
 
 
-def _numbered(column: pl.Series) -> tuple[Names, Ints]:
+def _numbered(column: pl.Series) -> tuple[Names, NDArray[np.int32]]:
     """The distinct texts of a text or categorical column in rising order, and each row's number among them."""
     import polars as pl
 
     coded = column.cast(pl.Categorical(pl.Categories.random())) if column.dtype == pl.String else column
-    present = coded.unique()
-    texts = present.cast(pl.String)
-    order = texts.arg_sort()
-    codes = present.to_physical().gather(order).to_numpy()
-    numbers = np.zeros(codes.max(initial=0) + 1, np.int64)
-    numbers[codes] = np.arange(len(codes))
+    codes = coded.to_physical().to_numpy()
+    row_of_code = np.full(int(codes.max(initial=0)) + 1, -1, np.int32)
+    row_of_code[codes] = np.arange(len(codes), dtype=np.int32)
+    present = np.flatnonzero(row_of_code >= 0)
+    texts = coded.gather(row_of_code[present]).cast(pl.String)
+    order = texts.arg_sort().to_numpy()
+    numbers = np.zeros(len(row_of_code), np.int32)
+    numbers[present[order]] = np.arange(len(present))
     ids = tuple(texts.gather(order).to_list())
-    return Names(ids, ids), numbers[coded.to_physical().to_numpy()]
+    return Names(ids, ids), numbers[codes]
 
 
 def renumbered(edges: Ints, entities: Ints, relations: Ints) -> Ints:

@@ -1,6 +1,7 @@
 """The ways in which people write is-a."""
 
 import re
+from functools import lru_cache
 
 W3C = {
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
@@ -19,6 +20,7 @@ IS_A_SPELLINGS = {
 }
 
 
+@lru_cache(maxsize=2**16)
 def plain_spelling(relation: str) -> str:
     """`subclassof`, whether it was `Subclass of` or `subclass_of`. The IRIs of the W3C count by their short forms."""
     for prefix, namespace in W3C.items():
