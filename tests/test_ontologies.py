@@ -163,7 +163,8 @@ def test_a_new_term_joins_a_skos_file(read, tmp_path, alone):
 
 
 def test_obo(read, caplog):
-    kb = read(OBO.replace("\n", "\r\n").encode("utf-8-sig").strip(), "zoo.obo")
+    commented = "! by hand\n\n" + OBO.replace("xref", "! a remark\n\nxref")
+    kb = read(commented.replace("\n", "\r\n").encode("utf-8-sig").strip(), "zoo.obo")
     assert by_label(kb) == {("otter", "is_a", "animal"), ("otter", "part of", "ENV:7")}
     otter, dragon = map(kb.entities.find, ("ZOO:0000002", "dragon"))
     assert (kb.entities.synonyms[otter], kb.entities.definitions[otter]) == (("lutra",), 'It "swims".')
@@ -207,6 +208,11 @@ BAD = {
         "amplification",
     ),
     "deep XML": ("a.rdf", RDF_XML + "<a>" * 5000 + "</a>" * 5000 + "</rdf:RDF>", "nested too deeply"),
+    "deep triples": (
+        "a.nt",
+        "<urn:a> <urn:p> <<( " * 30_000 + "<urn:a> <urn:p> <urn:b>" + " )>>" * 30_000,
+        "nested too",
+    ),
     "OWL/XML": ("a.owl", '<Ontology xmlns="http://www.w3.org/2002/07/owl#"/>', "is OWL/XML"),
     "deep JSON": ("a.jsonld", '{"urn:p":' * 50_000 + "1" + "}" * 50_000, "nested too deeply"),
     "JSON Lines": ("a.json", "{}\n{}", r"line 2.*\.jsonl"),

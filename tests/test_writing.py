@@ -40,7 +40,7 @@ def texts_of(kb):
 
 @pytest.mark.parametrize("ending", ["tsv", "csv.gz", "xlsx", "parquet", "jsonl", "ttl", "nt", "obo"])
 @given(rows=ROWS, details=DETAILS, label=TEXTS)
-@example(rows=[(name, "is_a", name) for name in AWKWARD], details=Details(), label="a\\")
+@example(rows=[(name, "is_a", name) for name in AWKWARD], details=Details(definition="a\\"), label="a\\")
 def test_edges_and_text_read_back(ending, rows, details, label):
     ids = rows[0][0], "no edges"
     kb = knowledge_base(rows).with_names(Names(ids, (f"{label} x", label), dict.fromkeys(ids, details)))
@@ -89,11 +89,11 @@ def test_no_spreadsheet_runs_a_name(tmp_path):
 @pytest.mark.parametrize(
     ("ending", "losses"),
     [
-        ("tsv", ["1 term(s)' text"]),
-        ("jsonl", ["1 original predicate", "1 term(s)' text"]),
+        ("tsv", ["1 name(s) with text"]),
+        ("jsonl", ["1 original predicate", "1 name(s) with text"]),
         ("ttl", ["1 confidence"]),
         ("obo", ["1 confidence", "1 predicate"]),
-        ("txt", ["1 confidence", "1 fact", "1 predicate", "1 term(s)' synonyms"]),
+        ("txt", ["1 confidence", "1 fact", "1 predicate", "the synonyms"]),
         ("xlsx", []),
     ],
 )

@@ -21,18 +21,24 @@ _USED_TAGS = ("name", "def", "synonym", "is_obsolete", "is_a", "relationship")
 
 
 def read_obo(path: Path, reading: Reading) -> KnowledgeBase:
-    header, *frames = _frames(read_text(path, reading.get("encoding")))
+    # fastobo takes comment lines only in some places.
+    content, comments = re.subn(r"^[ \t]*!.*", "", read_text(path, reading.get("encoding")), flags=re.MULTILINE)
+    report_left_out(path, {"comment line(s)": comments})
+    header, *frames = _frames(content)
     _parsed(*header, path)
     terms: dict[str, list[Any]] = defaultdict(list)
     typedefs: dict[str, list[Any]] = defaultdict(list)
-    unused: dict[str, str] = {}
-    instances = [text for _, text in frames if text.startswith("[Instance]")]  # fastobo cannot give their clauses
+    typedef_texts, instances = {}, []
     for line, text in frames:
-        if not text.startswith("[Instance]"):
-            [frame] = _parsed(line, text, path)
-            (terms if text.startswith("[Term]") else typedefs)[_id(frame.id)].extend(frame)
-            if not text.startswith("[Term]"):
-                unused[_id(frame.id)] = text
+        if text.startswith("[Instance]"):  # fastobo cannot give their clauses
+            instances.append(text)
+            continue
+        [frame] = _parsed(line, text, path)
+        if text.startswith("[Term]"):
+            terms[_id(frame.id)].extend(frame)
+        else:
+            typedefs[_id(frame.id)].extend(frame)
+            typedef_texts[_id(frame.id)] = text
     if not terms:
         raise InputError(f"{path}: has no [Term]. Check that it is an OBO ontology.")
 
@@ -42,7 +48,7 @@ def read_obo(path: Path, reading: Reading) -> KnowledgeBase:
         edges[edge].add(predicate)
     kb = stated_edges(edges)
     used = {name: typedefs[name] for name in kb.relations.ids if name in typedefs}
-    rest = [header[1], *(text for name, text in unused.items() if name not in used), *instances]
+    rest = [header[1], *(text for name, text in typedef_texts.items() if name not in used), *instances]
     counts = {
         "other clause(s), such as xref": sum(one.raw_tag() not in _USED_TAGS for own in terms.values() for one in own),
         "instance(s)": len(instances),
@@ -67,10 +73,11 @@ def _parsed(line: int, text: str, path: Path) -> Any:
     import fastobo  # type: ignore[import-untyped]
 
     try:
-        return fastobo.loads(text + "\n", threads=1)
+        return fastobo.loads(text.strip() + "\n", threads=1)
     except SyntaxError as error:
         lines = text.split("\n")
-        within = min(error.lineno or 1, len(lines)) - 1
+        blank = text[: len(text) - len(text.lstrip())].count("\n")
+        within = min(blank + (error.lineno or 1), len(lines)) - 1
         remedy = "Mend the line, or export the file as OBO 1.4"
         raise InputError(
             f"{path}, line {line + within}: is not valid OBO: {lines[within][:80]!r}. {remedy}."
@@ -109,7 +116,7 @@ def _names(frames: dict[str, list[Any]], path: Path) -> Names:
             distinct(synonym for synonym in synonyms if synonym not in ("", label)),
             next((tidied_text(clause.definition) for clause in by_tag["def"]), ""),
             any(clause.obsolete for clause in by_tag["is_obsolete"]),
-            obo=("id:", *map(str, clauses)),
+            obo=(f"id: {name}", *map(str, clauses)),  # with its id, so that even a bare frame leaves a trace
         )
     return Names(tuple(frames), tuple(labels), details)
 

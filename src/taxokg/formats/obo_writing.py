@@ -41,9 +41,9 @@ def obo_bytes(kb: KnowledgeBase, path: Path) -> bytes:
     # The first block of an OBO source is its header, and that of any further source has no place.
     header, *rest = kb.origin.obo or ["format-version: 1.4"]
     blocks = [header]
-    for number, (name, label, details) in enumerate(
-        zip(kb.entities.ids, kb.entities.labels, kb.entities.all_details, strict=True)
-    ):
+    all_details = kb.entities.all_details
+    for number in sorted(range(len(ids)), key=ids.__getitem__):
+        name, label, details = kb.entities.ids[number], kb.entities.labels[number], all_details[number]
         # A term that an OBO source only points to is defined in another ontology.
         is_imported = kb.origin.obo and ids[number] == name == label and name not in kb.entities.details
         if number in edges or not is_imported or not kb.degrees[number] or ":" not in name:
@@ -99,12 +99,12 @@ def _text_clauses(kept: list[str], ident: str, label: str, details: Details) -> 
     if not details.obo or label != _unescaped(ident):
         yield f"name: {_escaped(label, '!{}')}"
     if details.definition:
-        yield f'def: "{_escaped(details.definition, chr(34))}" []'
+        yield f"def: {_quoted(details.definition)} []"
     quoted = (re.match(r'synonym: "((?:\\.|[^"\\])*)"', clause) for clause in kept)
     given = {tidied_text(_unescaped(match[1])) for match in quoted if match}
     for synonym in details.synonyms:
         if synonym not in given:
-            yield f'synonym: "{_escaped(synonym, chr(34))}" RELATED []'
+            yield f"synonym: {_quoted(synonym)} RELATED []"
     if details.obsolete and not any(clause.startswith("is_obsolete: true") for clause in kept):
         yield "is_obsolete: true"
 
@@ -124,6 +124,11 @@ def _ident(name: str) -> str:
     if re.fullmatch(r"[A-Za-z]\w*", prefix, re.ASCII) and local and not local.startswith("//"):
         return prefix + colon + _escaped(local, special)
     return _escaped(name, special)
+
+
+def _quoted(text: str) -> str:
+    # fastobo takes a last backslash, even an escaped one, for the escape of the closing quotation mark.
+    return '"' + _escaped(text, '"') + (' "' if text.endswith("\\") else '"')
 
 
 def _escaped(text: str, special: str) -> str:

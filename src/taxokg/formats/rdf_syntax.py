@@ -4,6 +4,7 @@ import io
 import json
 import re
 import zlib
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -25,6 +26,8 @@ SYNTAXES = {
     ".trig": RdfFormat.TRIG,
 }
 _XML_START = re.compile(r"\s*<(\?|!|[\w:.-]+\s)")
+_TRIPLE_MARKS = re.compile(r"<<(?=\()|\)>>")  # around a triple that is the object of another
+_MOST_NESTED = 100
 
 
 def read_triples(path: Path, encoding: str | None) -> tuple[list[Triple], dict[str, str]]:
@@ -37,6 +40,8 @@ def read_triples(path: Path, encoding: str | None) -> tuple[list[Triple], dict[s
         text, prefixes = _plain_xml(text, path)
     if syntax == RdfFormat.JSON_LD:
         _require_json(text, path)
+    if max(accumulate(1 if mark == "<<" else -1 for mark in _TRIPLE_MARKS.findall(text)), default=0) > _MOST_NESTED:
+        raise _too_deep(path)  # the parser's stack would overflow
     # Blank nodes get names that are the same on every reading, and differ from those of other files.
     blanks: dict[BlankNode, BlankNode] = {}
     mark = f"{zlib.crc32(text.encode()):x}"
@@ -77,7 +82,7 @@ def _plain_xml(text: str, path: Path) -> tuple[str, dict[str, str]]:
         problem = error.msg.partition(": line")[0]
         raise InputError(f"{path}, line {error.position[0]}: {problem}. Mend the XML, or export it again.") from error
     except RecursionError:
-        raise InputError(f"{path}: is nested too deeply. Export it as Turtle or N-Triples.") from None
+        raise _too_deep(path) from None
 
 
 def _require_json(text: str, path: Path) -> None:
@@ -88,4 +93,8 @@ def _require_json(text: str, path: Path) -> None:
         remedy = "Mend the JSON, or name a file of one object a line .jsonl"
         raise InputError(f"{path}, line {error.lineno}: {error.msg}. {remedy}.") from error
     except RecursionError:
-        raise InputError(f"{path}: is nested too deeply. Export it as Turtle or N-Triples.") from None
+        raise _too_deep(path) from None
+
+
+def _too_deep(path: Path) -> InputError:
+    return InputError(f"{path}: is nested too deeply. Export it as plain N-Triples.")

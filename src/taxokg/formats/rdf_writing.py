@@ -111,8 +111,9 @@ def _text_triples(names: Names, nodes: list[NamedNode], label: NamedNode, langua
         yield from kept
         values = [triple.object for triple in kept if isinstance(triple.object, Literal)]
         given = {tidied_text(value.value) for value in values}
-        if is_iri(name) and (own_label == label_of(name) or (own_label == name and "://" in name)):
-            given.add(own_label)
+        # Reading derives these labels from the id again.
+        if is_iri(name) or OBO_ID.fullmatch(name):
+            given |= {own_label} & {label_of(name), name if "://" in name else ""}
         for predicate, text in _texts(own_label, details, label):
             if text and text not in given:
                 yield Triple(node, predicate, Literal(text, language=language or None))

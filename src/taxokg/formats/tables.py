@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 
@@ -36,11 +37,9 @@ def from_rows(blocks: Iterator[pl.DataFrame], source: object, reading: Reading) 
 def from_layout(layout: Layout, blocks: Iterable[pl.DataFrame], source: object, reading: Reading) -> KnowledgeBase:
     tables = (_named_columns(rows, layout, source) for rows in blocks)
     if "relation" in layout.roles:
-        # Names are kept once each as the blocks go by, so the text of a large file is never all in a frame.
-        entity, relation = (pl.Categorical(pl.Categories.random()) for _ in range(2))
-        types = pl.Schema({"head": entity, "relation": relation, "tail": entity})
-        tables = (_edges(table, source, reading).cast(types) for table in tables)
-    table = pl.concat(tables, how="diagonal")
+        table = _compacted(_edges(table, source, reading) for table in tables)
+    else:
+        table = pl.concat(tables)
     if table.is_empty():
         raise no_rows(source)
     if "relation" in layout.roles:
@@ -73,6 +72,14 @@ def _named_columns(rows: pl.DataFrame, layout: Layout, source: object) -> pl.Dat
             if role != SKIP
         ),
     )
+
+
+def _compacted(tables: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """One table that holds each name once. A second thread numbers a block's names while the next block is split."""
+    entity, relation = (pl.Categorical(pl.Categories.random()) for _ in range(2))
+    types = pl.Schema({"head": entity, "relation": relation, "tail": entity})
+    with ThreadPoolExecutor(1) as pool:
+        return pl.concat(pool.map(lambda table: table.cast(types), tables), how="diagonal")
 
 
 def _edges(table: pl.DataFrame, source: object, reading: Reading) -> pl.DataFrame:

@@ -104,7 +104,8 @@ def columns(rows: pl.DataFrame, names: list[str], source: object, needed: list[s
         cells.list.get(position, null_on_oob=True).fill_null("").alias(name) for position, name in enumerate(names)
     )
     missing = [pl.col(name) == "" for name in (names if needed is None else needed)]
-    extra = cells.list.slice(len(names)).list.join("") != ""
+    has_more = (rows["cells"].list.len() > len(names)).any()
+    extra = cells.list.slice(len(names)).list.join("") != "" if has_more else pl.lit(False)
     shown = ", ".join(name.partition(":")[0] for name in names)
     problem = f"expected {len(names)} cell(s): {shown}. Mend or remove the row."
     refuse(table, pl.any_horizontal(extra, *missing), source, problem)

@@ -45,26 +45,26 @@ def write(kb: KnowledgeBase, path: str | os.PathLike[str], terms: str | os.PathL
         require_writable(Path(terms), TABLES)
         contents[Path(terms)] = table_bytes({"terms": term_table(kb)}, Path(terms))
     if kind not in TABLES:
-        lost["confidence(s)"] = int(np.count_nonzero(~np.isnan(kb.confidences)))
+        lost["{} confidence(s)"] = int(np.count_nonzero(~np.isnan(kb.confidences)))
     if kind in _RDF:
         contents[path] = rdf_bytes(kb, _RDF[kind], path)
     elif kind == ".obo":
         contents[path] = obo_bytes(kb, path)
         names, codes = kb.predicates
         unspoken = np.array([bool({*name.split()} & {*TAXONOMY} - {SUBCLASS}) for name in names])
-        lost["predicate(s) other than rdfs:subClassOf"] = int(unspoken[codes].sum())
+        lost["{} predicate(s) other than rdfs:subClassOf"] = int(unspoken[codes].sum())
     elif kind == ".txt":
-        text, lost["id(s), or places under several parents"] = path_lines(kb, path)
+        text, lost["the ids of {} term(s), which read back as paths"] = path_lines(kb, path)
         contents[path] = text.encode()
-        lost["fact(s)"] = len(kb.facts)
-        lost["predicate(s)"] = count_predicates(kb.with_edges(kb.taxonomy), but=(SUBCLASS,))
+        lost["{} fact(s)"] = len(kb.facts)
+        lost["{} predicate(s)"] = count_predicates(kb.with_edges(kb.taxonomy), but=(SUBCLASS,))
         described = (own.synonyms or own.definition or own.obsolete for own in kb.entities.details.values())
-        lost["term(s)' synonyms, definitions or obsolete marks"] = 0 if terms else sum(map(bool, described))
+        lost["the synonyms, definitions or obsolete marks of {} term(s)"] = 0 if terms else sum(map(bool, described))
     else:
         contents[path] = _table(kb, path, terms is not None, lost)
     for target, content in contents.items():
         write_file(target, gzip.compress(content, compresslevel=6, mtime=0) if is_gzipped(target) else content)
-    if parts := [f"{count:,} {what}" for what, count in lost.items() if count]:
+    if parts := [what.format(f"{count:,}") for what, count in lost.items() if count]:
         log.warning("%s: its format cannot hold %s.", path, "; ".join(parts))
 
 
@@ -74,14 +74,14 @@ def _table(kb: KnowledgeBase, path: Path, terms_are_apart: bool, lost: dict[str,
     # Programs rely on the keys of JSON Lines, so they do not depend on the source's format.
     tables = {"edges": edge_table(kb, with_predicates=kind != ".jsonl")}
     if kind == ".jsonl":
-        lost["original predicate(s)"] = count_predicates(kb, but=(SUBCLASS, DIRECT))
+        lost["{} original predicate(s)"] = count_predicates(kb, but=(SUBCLASS, DIRECT))
     terms = term_table(kb)
     if kind == ".xlsx" and len(terms):
         tables = {name: table for name, table in (tables | {"terms": terms}).items() if len(table)}
     elif not terms_are_apart:
-        lost["term(s)' text, or terms without edges (convert --terms writes these)"] = len(terms)
+        lost["{} name(s) with text or without edges, which convert --terms writes"] = len(terms)
     like_is_a = [spelled_predicate(name, set()) is not None for name in kb.relations.ids]
-    lost["fact(s) apart from the is-a edges that they are spelled like"] = int(kb.relation_counts[like_is_a].sum())
+    lost["{} fact(s) spelled like is-a, which read back as taxonomy"] = int(kb.relation_counts[like_is_a].sum())
     return table_bytes(tables, path)
 
 
@@ -90,7 +90,7 @@ def _unkept_statements(kb: KnowledgeBase, kind: str) -> dict[str, int]:
     holders: list[Details | Origin] = [*kb.entities.details.values(), *kb.relations.details.values(), kb.origin]
     lost = {}
     if kind not in _RDF:
-        lost["RDF source's statement(s) as they were written"] = sum(len(own.rdf) for own in holders)
+        lost["{} other statement(s) of the RDF source in their own form"] = sum(len(own.rdf) for own in holders)
     if kind != ".obo":
-        lost["OBO source's clause(s) as they were written"] = sum(len(own.obo) for own in holders)
+        lost["{} clause(s) of the OBO source in their own form"] = sum(len(own.obo) for own in holders)
     return lost
