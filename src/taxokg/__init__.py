@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from taxokg.errors import InputError
     from taxokg.formats.loading import load
-    from taxokg.formats.operations import align, inspect, split
+    from taxokg.formats.operations import align, convert, inspect, split
     from taxokg.kb.base import Dataset, KnowledgeBase
     from taxokg.metagraph.operations import build_metagraph, similar
     from taxokg.models.config import Config
@@ -22,6 +22,7 @@ __all__ = [
     "Model",
     "align",
     "build_metagraph",
+    "convert",
     "evaluate",
     "inspect",
     "load",
@@ -40,6 +41,7 @@ _HOMES = {
     "align": "formats.operations",
     "build_metagraph": "metagraph.operations",
     "similar": "metagraph.operations",
+    "convert": "formats.operations",
     "evaluate": "ranking.evaluate",
     "inspect": "formats.operations",
     "load": "formats.loading",

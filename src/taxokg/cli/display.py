@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 log = logging.getLogger("taxokg")
 
 _SECONDS_BETWEEN_LINES = 10
-_BAR_WIDTH = 30
 
 
 @contextmanager
@@ -77,16 +76,17 @@ def results(found: list[Result], as_json: bool) -> None:
             continue
         title = result.query if isinstance(result.query, str) else " | ".join(result.query)
         unseen = f"  (unseen: {', '.join(result.unseen)})" if result.unseen else ""
+        weighed = any(answer.probability is not None for answer in result.answers)
         rows = [
-            (
-                place,
-                _shown(answer),
-                answer.score,
-                "known" if answer.known else "unseen" if answer.unseen else "",
-            )
+            (place, _shown(answer), answer.probability if weighed else answer.score, _remark(answer))
             for place, answer in enumerate(result.answers, 1)
         ]
-        _table(title + unseen, ["#", "answer", "score", ""], rows)
+        _table(title + unseen, ["#", "answer", *(["probability", "why"] if weighed else ["score", ""])], rows)
+
+
+def _remark(answer: Answer) -> str:
+    state = "known" if answer.known else "unseen" if answer.unseen else ""
+    return ": ".join(filter(None, [state, *(reason.text for reason in answer.evidence[:1])]))
 
 
 def similar(found: list[tuple[str, list[Similar]]], as_json: bool) -> None:
@@ -104,32 +104,12 @@ def figures(report: dict[str, Any], as_json: bool) -> None:
     for task, overall in report.items():
         groups = {"all": overall} | {name: overall[name] for name in ("seen", "unseen") if name in overall}
         if overall.get("queries") != 0:
-            metrics = [name for name in overall if name not in groups]
+            metrics = [name for name in overall if name not in (*groups, "reliability")]
             _table(task, ["", *groups], [(name, *(group.get(name) for group in groups.values())) for name in metrics])
-
-
-def statistics(report: dict[str, Any], as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(report))
-        return
-    totals = {name: value for name, value in report.items() if isinstance(value, int)}
-    _groups("Counts", {"all": totals} | (report["splits"] if len(report["splits"]) > 1 else {}))
-    _groups("Share of names that training lacks", report["unseen"])
-    _groups("Overlap between splits", report["overlap"])
-    for kind, bins in report["histograms"].items():
-        rows = [(edges, size, "#" * -(-_BAR_WIDTH * size // max(bins.values()))) for edges, size in bins.items()]
-        if rows:
-            _table(f"{kind.capitalize()} by number of edges", ["edges", kind, ""], rows)
 
 
 def _shown(name: Answer | Similar) -> str:
     return name.label if name.label == name.id else f"{name.label} [{name.id}]"
-
-
-def _groups(title: str, groups: dict[str, dict[str, Any]]) -> None:
-    if groups:
-        names = next(iter(groups.values()))
-        _table(title, ["", *groups], [(name, *(group[name] for group in groups.values())) for name in names])
 
 
 def _table(title: str, header: list[str], rows: Iterable[tuple[Any, ...]]) -> None:

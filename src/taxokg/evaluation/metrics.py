@@ -1,9 +1,11 @@
 """The TaxoKG paper's metrics, from filtered ranks."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from taxokg.kb.names import Bools, Ints, Reals
+from taxokg.kb.names import Bools, Floats, Ints, Reals
 
 PerQuery = dict[str, NDArray[np.floating]]
 MAP_DEPTH = 15
@@ -32,6 +34,21 @@ def means(metrics: PerQuery, chosen: Bools) -> dict[str, float | None]:
     """The mean of each metric over the chosen queries, and their number."""
     figures = {name: float(values[chosen].mean()) if chosen.any() else None for name, values in metrics.items()}
     return {**figures, "queries": int(chosen.sum())}
+
+
+def reliability(probabilities: Floats, right: Bools) -> dict[str, Any]:
+    """The share of right answers in each tenth of the range of probability, and the expected calibration error."""
+    tenths = np.minimum(probabilities * 10, 9).astype(np.int64)
+    bins = [
+        {
+            "probability": float(probabilities[own].mean()),
+            "observed": float(right[own].mean()),
+            "answers": int(own.sum()),
+        }
+        for own in (tenths == tenth for tenth in np.unique(tenths))
+    ]
+    gaps = sum(abs(each["probability"] - each["observed"]) * each["answers"] for each in bins)
+    return {"ece": gaps / len(right) if bins else None, "reliability": bins}
 
 
 def evenness(answers: Ints) -> float:

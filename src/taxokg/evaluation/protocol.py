@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from taxokg.evaluation.metrics import PerQuery, concept_metrics, evenness, fact_metrics, means
+from taxokg.evaluation.metrics import PerQuery, concept_metrics, evenness, fact_metrics, means, reliability
 from taxokg.evaluation.ranks import Pool, Ranked, rank
 from taxokg.kb.base import KnowledgeBase
 from taxokg.kb.names import Bools, Ints
 from taxokg.kb.questions import KnownAnswers, oriented
-from taxokg.models.scorer import Scorer
+from taxokg.models.scorer import NOT_RERANKED, Scorer
 
 Report = dict[str, Any]
 TOP = 5
+_CALIBRATED_TOP = 10
 
 
 class Proposals(NamedTuple):
@@ -41,29 +43,30 @@ class Exam:
         known = kb.with_edges(np.concatenate([kb.edges, *located[:-1]]))
         everything = kb.with_edges(np.concatenate([known.edges, self.asked.edges]))
         self._answers = [(KnownAnswers(known, side), KnownAnswers(self.asked, side)) for side in (False, True)]
-        self._concepts = Pool(everything.concepts, len(kb.entities))
+        self.concepts = Pool(everything.concepts, len(kb.entities))
         # An entity that a file declares without any edge is a candidate too.
         in_facts = everything.ends_of(everything.facts) | (everything.degrees == 0)
-        self._entities = Pool(np.flatnonzero(in_facts), len(kb.entities))
-        self._taxonomy, self._facts = self.asked.taxonomy, self.asked.facts
+        self.entities = Pool(np.flatnonzero(in_facts), len(kb.entities))
+        self.taxonomy, self.facts = self.asked.taxonomy, self.asked.facts
 
     def shorten(self, most: int, seed: int) -> None:
         """Ask about at most this many terms and facts. The filter and the candidates stay whole."""
         rng = np.random.default_rng(seed)
-        terms = rng.permutation(np.unique(self._taxonomy[:, 0]))[:most]
-        self._taxonomy = self._taxonomy[np.isin(self._taxonomy[:, 0], terms)]
-        self._facts = rng.permutation(self._facts)[:most]
+        terms = rng.permutation(np.unique(self.taxonomy[:, 0]))[:most]
+        self.taxonomy = self.taxonomy[np.isin(self.taxonomy[:, 0], terms)]
+        self.facts = rng.permutation(self.facts)[:most]
 
     def take(self, scorer: Scorer, top: int = TOP) -> tuple[Report, list[Proposals]]:
         """The figures of both tasks, and the `top` answers behind freshness and diversity."""
-        concepts = self._ask(scorer, self._taxonomy, False, self._concepts, top)
-        tails, heads = (self._ask(scorer, self._facts, inverse, self._entities, top) for inverse in (False, True))
+        depth = max(top, _CALIBRATED_TOP) if scorer.calibrated else top
+        concepts = self._ask(scorer, self.taxonomy, False, self.concepts, depth)
+        tails, heads = (self._ask(scorer, self.facts, inverse, self.entities, depth) for inverse in (False, True))
         proposals = [
-            Proposals(inverse, ranked.questions, ranked.best)
+            Proposals(inverse, ranked.questions, ranked.best[:, :top])
             for inverse, ranked in ((False, concepts), (False, tails), (True, heads))
         ]
         has_edges = self.kb.degrees > 0
-        fact_seen = has_edges[self._facts[:, ::2]].all(axis=1) & (self.kb.relation_counts[self._facts[:, 1]] > 0)
+        fact_seen = has_edges[self.facts[:, ::2]].all(axis=1) & (self.kb.relation_counts[self.facts[:, 1]] > 0)
         report = {
             "concepts": self._figures(
                 concept_metrics(concepts.ranks, concepts.question_of_row),
@@ -74,7 +77,21 @@ class Exam:
                 fact_metrics(np.concatenate([tails.ranks, heads.ranks])), np.tile(fact_seen, 2), proposals[1:]
             ),
         }
+        if scorer.calibrated:
+            report["concepts"] |= self._calibration([(False, concepts)])
+            report["facts"] |= self._calibration([(False, tails), (True, heads)])
         return report, proposals
+
+    def _calibration(self, sides: list[tuple[bool, Ranked]]) -> Report:
+        """How well the probabilities of the best answers hold, and the share of right answers that were reranked."""
+        scores, right = [], []
+        for inverse, ranked in sides:
+            rows = proposed_rows(Proposals(inverse, ranked.questions, ranked.best))
+            scores.append(ranked.best_scores[ranked.best >= 0])
+            right.append(self.asked.states(oriented(rows, inverse)))
+        reranked = np.concatenate([ranked.scores for _, ranked in sides]) > NOT_RERANKED
+        recall = float(reranked.mean()) if len(reranked) else None
+        return {"recall": recall, **reliability(expit(np.concatenate(scores)), np.concatenate(right))}
 
     def _ask(self, scorer: Scorer, edges: Ints, inverse: bool, pool: Pool, top: int) -> Ranked:
         return rank(scorer, oriented(edges, inverse), inverse, pool, *self._answers[inverse], top)

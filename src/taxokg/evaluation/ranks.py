@@ -30,6 +30,8 @@ class Ranked(NamedTuple):
     ranks: Reals  # one for each row asked
     questions: Ints  # the distinct (given, relation) pairs
     question_of_row: Ints
+    scores: Floats  # of each row's own answer
+    best_scores: Floats
     best: Ints  # for each question its best answers, the held-out ones included, and -1 where they run out
 
 
@@ -48,17 +50,19 @@ def rank(
     questions, question_of_row = np.unique(rows[:, :2], axis=0, return_inverse=True)
     question_of_row = question_of_row.ravel()
     ranks, best = np.empty(len(rows)), np.full((len(questions), top), -1)
+    own, best_scores = np.empty(len(rows), np.float32), np.full(best.shape, -np.inf, np.float32)
     for start, chunk, scores in scored_chunks(scorer, questions, inverse, pool):
         asked = np.flatnonzero((question_of_row >= start) & (question_of_row < start + len(chunk)))
         owners = question_of_row[asked] - start
-        own_scores = scores[owners, pool.columns[rows[asked, 2]]]
+        own[asked] = scores[owners, pool.columns[rows[asked, 2]]]
         scores[pool.cells(known, chunk)] = -np.inf
         for position, row in enumerate(scores if top else ()):
             columns = best_columns(row, top)
             best[start + position, : len(columns)] = pool.candidates[columns]
+            best_scores[start + position, : len(columns)] = row[columns]
         scores[pool.cells(held_out, chunk)] = -np.inf
-        ranks[asked] = _middle_ranks(scores, owners, own_scores)
-    return Ranked(ranks, questions, question_of_row, best)
+        ranks[asked] = _middle_ranks(scores, owners, own[asked])
+    return Ranked(ranks, questions, question_of_row, own, best_scores, best)
 
 
 def best_columns(scores: Floats, top: int) -> Ints:

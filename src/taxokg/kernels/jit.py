@@ -29,6 +29,16 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(forceinline=True, **_OPTIONS)(function)
 
 
+def in_place(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A helper that makes no array. It counts no references, which would cost more than its work on tuples of them."""
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def slicing(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A one-line helper that returns a slice, which `in_place` ones may not. Numba pastes it into its callers."""
+    return numba.njit(inline="always", **_OPTIONS)(function)
+
+
 def in_parallel(run: Callable[[int, int], Result], count: int, work: int) -> list[Result]:
     """Call `run(start, stop)` on ranges that cover `count` items, which take `work` operations together."""
     import torch
@@ -37,6 +47,13 @@ def in_parallel(run: Callable[[int, int], Result], count: int, work: int) -> lis
     first, *others = pairwise(count * thread // threads for thread in range(threads + 1))
     futures = [_pool(os.getpid()).submit(run, *bounds) for bounds in others]
     return [run(*first), *(future.result() for future in futures)]
+
+
+def has_bfloat16() -> bool:
+    """Whether the processor multiplies bfloat16 matrices itself."""
+    import torch
+
+    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
 
 
 @cache

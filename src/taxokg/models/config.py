@@ -12,11 +12,12 @@ class Config(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    model: str = Field("hakegcn", description="The preset")
+    model: str = Field("evidence", description="The preset")
     seed: int = Field(0, ge=0, lt=2**32, description="Seeds every random choice")
     epochs: int | None = Field(None, ge=1, description="Most passes over the edges")
     time_limit: float | None = Field(None, gt=0, description="Most seconds, loading and saving included")
     device: str = Field("cpu", description="The PyTorch device that trains")
+    evidence: bool = Field(False, description="Rerank by graph and text evidence, with probabilities and reasons")
 
     encoder: Literal["auto", "tokens", "ids"] = Field("auto", description="`auto` is tokens where names have text")
     dim: int = Field(256, ge=2, le=8192, multiple_of=2, description="Real numbers in an entity's vector")
@@ -24,6 +25,9 @@ class Config(BaseModel):
     composition: Literal["mean", "sum", "max", "gru", "transformer"] = Field(
         "mean", description="How tokens make a phrase"
     )
+    text_model: str = Field("none", min_length=1, description="A sentence-transformers name or folder, or `none`")
+    phrase_scale: float = Field(0.1, gt=0, description="Standard deviation of the new weights that read phrase vectors")
+    phrase_dropout: float = Field(0.1, ge=0, lt=1, description="Dropout on phrase vectors")
     init_scale: float = Field(0.02, gt=0, description="Standard deviation of a new token or id vector")
     unknown_rate: float = Field(
         0.0, ge=0, lt=1, description="Chance that a token or id with one edge trains as unknown; less with more edges"

@@ -6,10 +6,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from taxokg.kb.base import KnowledgeBase
-from taxokg.kb.names import Ints
+from taxokg.kb.names import Floats, Ints
 from taxokg.models.config import Config
-from taxokg.models.dense import perceptron
+from taxokg.models.dense import Dropout, perceptron
 from taxokg.models.phrases import MOST_TOKENS, UNKNOWN, Bags, id_bags, relation_texts, token_bags
+from taxokg.text.meanings import Meanings
 
 _PHRASES_AT_ONCE = 2048
 
@@ -65,6 +66,28 @@ class IdInputs(nn.Module):
         first_rows = (bags.rows[bags.starts[:-1]] for bags in (entities, relations))
         entity_vectors, relation_vectors = (table(rows) for table, rows in zip(self.tables, first_rows, strict=True))
         return entity_vectors, relation_vectors
+
+
+class PhraseInputs(nn.Module):
+    """What pre-trained phrase vectors add to the other inputs."""
+
+    def __init__(self, config: Config, meanings: Meanings, relation_width: int) -> None:
+        super().__init__()
+        self.dropout = Dropout(config.phrase_dropout)
+        self.entity_layer = nn.Linear(meanings.entities.shape[1], config.dim)
+        self.relation_layer = nn.Linear(meanings.relations.shape[1], relation_width)
+        for layer in (self.entity_layer, self.relation_layer):
+            nn.init.normal_(layer.weight, std=config.phrase_scale)
+
+    def forward(self, meanings: Meanings, entities: Ints, relations: Ints) -> tuple[Tensor, Tensor]:
+        return self._read(self.entity_layer, meanings.entities, entities), self._read(
+            self.relation_layer, meanings.relations, relations
+        )
+
+    def _read(self, layer: nn.Linear, vectors: Floats, numbers: Ints) -> Tensor:
+        distinct, places = (torch.as_tensor(values) for values in np.unique(numbers, return_inverse=True))
+        phrases = torch.from_numpy(vectors).index_select(0, distinct).to(layer.weight.device)
+        return layer(self.dropout(phrases)).float().index_select(0, places.to(phrases.device))
 
 
 class TokenInputs(nn.Module):

@@ -12,10 +12,11 @@ from taxokg.models.config import Config
 from taxokg.models.decoders import DECODERS
 from taxokg.models.dense import perceptron, shift_output
 from taxokg.models.graph import Graph
-from taxokg.models.inputs import IdInputs, TokenInputs
+from taxokg.models.inputs import IdInputs, PhraseInputs, TokenInputs
 from taxokg.models.layers import LAYERS
 from taxokg.models.phrases import Bags
 from taxokg.models.scorer import Scorer
+from taxokg.text.meanings import Meanings
 
 
 class View(NamedTuple):
@@ -25,12 +26,15 @@ class View(NamedTuple):
     entities: Bags
     relations: Bags
     graph: Graph | None
+    meanings: Meanings | None = None
 
 
 class Network(nn.Module):
-    def __init__(self, config: Config, kb: KnowledgeBase, vocabulary: tuple[str, ...]) -> None:
+    def __init__(
+        self, config: Config, kb: KnowledgeBase, vocabulary: tuple[str, ...], meanings: Meanings | None = None
+    ) -> None:
         super().__init__()
-        self.config, self.vocabulary = config, vocabulary
+        self.config, self.vocabulary, self.meanings = config, vocabulary, meanings
         decoded_width = config.dim * (2 if config.reciprocal else 1)
         input_width = config.dim if config.layers else decoded_width
         self.inputs = (
@@ -38,6 +42,8 @@ class Network(nn.Module):
             if config.encoder == "tokens"
             else IdInputs(config, kb, input_width)
         )
+        has_text = meanings is not None and meanings.reader is not None
+        self.phrases = PhraseInputs(config, meanings, input_width) if meanings and has_text else None
         self.layers = nn.ModuleList(LAYERS[config.layer](config, first=depth == 0) for depth in range(config.layers))
         self.relation_output = perceptron(config.dim, decoded_width, 0) if config.layers else nn.Identity()
         self.decoder = DECODERS[config.decoder](config)
@@ -48,7 +54,16 @@ class Network(nn.Module):
             shift_output(relation_maker, self.decoder.identity().repeat(decoded_width // config.dim))
 
     def view(self, kb: KnowledgeBase) -> View:
-        return View(kb, *self.inputs.bags(kb), self.graph(kb))
+        return View(kb, *self.inputs.bags(kb), self.graph(kb), self.meanings and self.meanings.widened(kb))
+
+    def widened(self, kb: KnowledgeBase, meanings: Meanings | None) -> "Network":
+        """A copy with room for the further names of `kb`. Their own rows count as untrained."""
+        with torch.random.fork_rng(devices=[]):
+            wider = Network(self.config, kb, self.vocabulary, meanings)
+        old = self.state_dict()
+        for name, values in wider.state_dict().items():
+            values.zero_()[: len(old[name])] = old[name]
+        return wider.eval()
 
     def graph(self, kb: KnowledgeBase) -> Graph | None:
         return Graph.of(kb, self.config.neighbours) if self.layers else None
@@ -66,7 +81,7 @@ class Network(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """The vectors of `entities` and `relations`, from the `visible` edges within reach of the layers."""
         if self.config.encoder == "ids" and view.graph is None:
-            return self.inputs(view.entities.take(entities), view.relations.take(relations))
+            return self._first_vectors(view, entities, relations)
         nodes, entity_positions = np.unique(entities, return_inverse=True)
         hops = []
         if view.graph is not None:
@@ -77,13 +92,20 @@ class Network(nn.Module):
         for numbers in (relations, *(edges.relations for edges in hops)):
             used[numbers] = True
         local = np.cumsum(used) - 1
-        vectors, first_links = self.inputs(view.entities.take(nodes), view.relations.take(np.flatnonzero(used)))
+        vectors, first_links = self._first_vectors(view, nodes, np.flatnonzero(used))
         links = first_links
         for layer, edges in zip(self.layers, reversed(hops), strict=True):
             links = layer.get_submodule("update_relations")(links)
             vectors = layer(vectors, links, edges._replace(relations=local[edges.relations]))
         decoded = links if LAYERS[self.config.layer].feeds_decoder else first_links
         return rows(vectors, entity_positions).float(), self.relation_output(rows(decoded, local[relations])).float()
+
+    def _first_vectors(self, view: View, entities: Ints, relations: Ints) -> tuple[Tensor, Tensor]:
+        vectors, links = self.inputs(view.entities.take(entities), view.relations.take(relations))
+        if self.phrases is None or view.meanings is None:
+            return vectors, links
+        read = self.phrases(view.meanings, entities, relations)
+        return vectors + read[0], links + read[1]
 
     def directed(self, relations: Tensor, inverse: bool) -> tuple[Tensor, bool]:
         """The relation vectors for one direction, and whether the decoder has to invert them itself."""
@@ -98,10 +120,15 @@ class NetworkScorer(Scorer):
     """A network's scores over one knowledge base, with every name encoded once."""
 
     @torch.no_grad()
-    def __init__(self, network: Network, view: View) -> None:
+    def __init__(self, network: Network, view: View, earlier: "NetworkScorer | None" = None) -> None:
+        """`earlier` is a scorer for the same edges among fewer names, whose entities need no encoding again."""
         self.decoder = network.eval().decoder
-        entities, relations = network.encode(view, np.arange(len(view.kb.entities)), np.arange(len(view.kb.relations)))
-        self.entities = self.decoder.entities(entities)
+        kept = min(earlier.entities.shape[-2], len(view.kb.entities) - 1) if earlier else 0
+        numbers = np.arange(kept, len(view.kb.entities)), np.arange(len(view.kb.relations))
+        entities, relations = network.encode(view, *numbers)
+        self.entities: Tensor = self.decoder.entities(entities)
+        if earlier:
+            self.entities = torch.cat([earlier.entities[..., :kept, :], self.entities], -2)
         directions = (network.directed(relations, inverse) for inverse in (False, True))
         self.directions = [(self.decoder.relations(vectors), invert) for vectors, invert in directions]
 

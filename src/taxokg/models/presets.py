@@ -32,7 +32,27 @@ _PRODUCT_TABLE: Settings = {
 }
 _DISTANCE: Settings = {"negatives": 64, "sharing": 64}
 
+_EVIDENCE: Settings = {
+    "evidence": True,
+    "text_model": "sentence-transformers/all-MiniLM-L6-v2",
+    "encoder": "ids",
+    "decoder": "complex",
+    "optimizer": "adamw",
+    "weight_decay": 0.1,
+    "averaging": 0.2,
+    "init_scale": 0.1,
+    "unknown_rate": 0.4,
+    "token_dropout": 0.1,
+    "penalty": 0.03,
+    "negatives": 512,
+    "frequent_share": 0.3,
+    "relation_negative": 1.0,
+    "negligible": 0.0,
+    "learning_rate": 0.01,
+}
+
 PRESETS: dict[str, Settings] = {
+    "evidence": _EVIDENCE,
     "hakegcn": {**_GRAPH, "negatives": 128, "modulus_weight": 5.0, "phase_weight": 2.0},
     "transe": {"decoder": "transe", **_DISTANCE},
     "rotate": {"decoder": "rotate", **_DISTANCE},
@@ -67,4 +87,6 @@ def resolve(config: Config, has_text: bool) -> Config:
         raise InputError(f"There is no decoder {resolved.decoder!r}. Choose from: {', '.join(DECODERS | COUNTING)}.")
     if resolved.decoder in COUNTING and resolved.pretrain != "none":
         raise InputError(f"{resolved.model} learns nothing, so it cannot be pre-trained. Leave out --pretrain.")
+    if resolved.decoder in COUNTING and (resolved.evidence or resolved.text_model != "none"):
+        raise InputError(f"The decoder {resolved.decoder} only counts, so it takes no text_model and no evidence.")
     return resolved

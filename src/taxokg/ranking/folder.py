@@ -21,7 +21,9 @@ from taxokg.formats.output import new_folder, write_file
 FORMAT = 1
 MANIFEST = "model.json"
 _KIND = "taxokg model"
-_OWN_FILE = re.compile(r"(names|graph|weights)-[0-9a-f]{16}\.(json|safetensors)|\..+\.[0-9a-f]{8}\.partial")
+_OWN_FILE = re.compile(
+    r"(names|graph|tokens|weights|phrases|judge|text)-[0-9a-f]{16}\.(json|safetensors|zip)|\..+\.[0-9a-f]{8}\.partial"
+)
 _LOCK, _CHECKPOINT = ".lock", ".checkpoint.safetensors"
 _READ_ATTEMPTS = 3
 
@@ -49,7 +51,7 @@ def write_folder(folder: Path, description: dict[str, Any], files: dict[str, byt
     digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     stored = {name: _stored_name(name, digest) for name, digest in digests.items()}
     manifest = {"kind": _KIND, "format": FORMAT, "sha256": digests, **description}
-    with _locked(folder) if folder.exists() else new_folder(folder) as target:
+    with locked(folder) if folder.exists() else new_folder(folder) as target:
         for name, content in files.items():
             write_file(target / stored[name], content)
         write_file(target / MANIFEST, json.dumps(manifest, indent=1).encode())
@@ -104,6 +106,7 @@ def _stored_name(name: str, digest: str) -> str:
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[Path]:
-    with FileLock(folder / _LOCK):
+def locked(folder: Path) -> Iterator[Path]:
+    """Keep other writers out of a model's folder. A thread that has the lock may take it again."""
+    with FileLock(folder.resolve() / _LOCK, is_singleton=True):
         yield folder

@@ -2,32 +2,35 @@
 
 from __future__ import annotations
 
-import json
 import logging
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors import numpy as numpy_files
-from safetensors import torch as torch_files
 
 from taxokg.errors import InputError
 from taxokg.evaluation.protocol import Report
+from taxokg.evidence.index import Index
+from taxokg.evidence.judge import Judge
+from taxokg.evidence.scorer import EvidenceScorer
 from taxokg.formats.loading import Data, load
 from taxokg.formats.queries import read_names
+from taxokg.formats.stored import kb_files, kb_from_files
 from taxokg.kb.base import IS_A, KnowledgeBase
-from taxokg.kb.names import Names
+from taxokg.kb.names import Floats
 from taxokg.models.config import Config, checked
 from taxokg.models.network import Network, NetworkScorer
 from taxokg.models.scorer import Scorer
 from taxokg.ranking.folder import read_folder, write_folder
 from taxokg.ranking.naming import OPEN, Naming
 from taxokg.ranking.queries import Ranker, Result, candidates_for
+from taxokg.ranking.storage import learned_files, learned_parts
+from taxokg.text.meanings import texts
 
 log = logging.getLogger("taxokg")
 
@@ -39,6 +42,7 @@ class Model:
     config: Config
     kb: KnowledgeBase
     network: Network | None  # None for the models that only count
+    judge: Judge | None = None  # of the models that weigh evidence
     validation: Report | None = None
     history: list[dict[str, Any]] = field(default_factory=list)
 
@@ -78,42 +82,36 @@ class Model:
         """Scores over `kb`, which must start with this model's names and may have more names and edges."""
         if kb is self.kb:
             return self._own_scorer
-        return self._new_scorer(kb)
+        return self._new_scorer(kb, self._own_scorer if kb.edges is self.kb.edges else None)
+
+    def updated(self, kb: KnowledgeBase) -> Model:
+        """The model for `kb`, which starts with this one's names. Nothing is trained: new edges are evidence."""
+        network, meanings = self.network, self.network and self.network.meanings
+        if meanings:
+            pairs = enumerate(zip(texts(self.kb.entities), texts(kb.entities), strict=False))
+            changed = np.array([number for number, (old, new) in pairs if old != new], np.int64)
+            meanings = meanings.widened(kb).reread(kb.entities, changed)
+        return replace(self, kb=kb, network=network and network.widened(kb, meanings))
+
+    def vectors(self) -> Floats:
+        """The embedding of each entity, in the order of `kb.entities`."""
+        if self.network is None:
+            raise InputError(f"The model {self.config.model} only counts, so it has no vectors.")
+        with torch.no_grad():
+            view, everyone = self.network.eval().view(self.kb), np.arange(len(self.kb.entities))
+            return self.network.encode(view, everyone, np.array([IS_A]))[0].numpy()
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model's folder. It may replace a model, and nothing else."""
-        kb = self.kb
-        names = {
-            "entities": {"ids": kb.entities.ids, "labels": kb.entities.labels},
-            "relations": {"ids": kb.relations.ids, "labels": kb.relations.labels},
-            "has_text": kb.has_text,
-            "tokens": self.network.vocabulary if self.network else (),
-        }
-        files = {
-            "names.json": json.dumps(names, ensure_ascii=False).encode(),
-            "graph.safetensors": numpy_files.save({"edges": kb.edges.astype(np.int32)}),
-        }
-        if self.network:
-            files["weights.safetensors"] = torch_files.save(self.network.state_dict())
         description = {"config": self.config.model_dump(), "validation": self.validation, "history": self.history}
-        write_folder(Path(folder), description, files)
+        write_folder(Path(folder), description, kb_files(self.kb) | learned_files(self.network, self.judge))
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Model:
         description, files = read_folder(Path(folder))
         try:
-            config, names = checked(description["config"]), json.loads(files["names.json"])
-            entities, relations = (
-                Names(tuple(names[kind]["ids"]), tuple(names[kind]["labels"])) for kind in ("entities", "relations")
-            )
-            edges = numpy_files.load(files["graph.safetensors"])["edges"].astype(np.int64)
-            kb = KnowledgeBase(entities, relations, has_text=names["has_text"]).with_edges(edges)
-            network = None
-            if "weights.safetensors" in files:
-                with torch.random.fork_rng(devices=[]):
-                    network = Network(config, kb, tuple(names["tokens"]))
-                network.load_state_dict(torch_files.load(files["weights.safetensors"]))
-            return cls(config, kb, network, description["validation"], description["history"])
+            config, kb = checked(description["config"]), kb_from_files(files)
+            return cls(config, kb, *learned_parts(config, kb, files), description["validation"], description["history"])
         except (KeyError, TypeError, RuntimeError, InputError) as error:
             raise InputError(
                 f"{folder}: model.json does not fit the model. Restore the folder, or train again."
@@ -121,19 +119,26 @@ class Model:
 
     @cached_property
     def _own_scorer(self) -> Scorer:
-        return self._new_scorer(self.kb)
+        return self._new_scorer(self.kb, None)
 
-    def _new_scorer(self, kb: KnowledgeBase) -> Scorer:
-        if self.network:
-            return NetworkScorer(self.network, self.network.view(kb))
-        from taxokg.models.counting import COUNTING
+    def _new_scorer(self, kb: KnowledgeBase, earlier: Scorer | None) -> Scorer:
+        """`earlier` is a scorer for the same edges among fewer names."""
+        if self.network is None:
+            from taxokg.models.counting import COUNTING
 
-        return COUNTING[self.config.decoder](kb)
+            return COUNTING[self.config.decoder](kb)
+        view = self.network.view(kb)
+        if self.judge is None or view.meanings is None:
+            return NetworkScorer(self.network, view, earlier if isinstance(earlier, NetworkScorer) else None)
+        if not isinstance(earlier, EvidenceScorer):
+            return EvidenceScorer(Index.of(kb, view.meanings), NetworkScorer(self.network, view), self.judge)
+        embedding = NetworkScorer(self.network, view, earlier.embedding)
+        return EvidenceScorer(earlier.index.widened(kb, view.meanings), embedding, self.judge)
 
     def _naming(self, facts: Data) -> Naming:
         if facts is None:
             return Naming(self.kb, KnowledgeBase())
-        if self.network and not self.config.layers:
+        if self.network and not (self.config.layers or self.judge):
             log.warning("%s has no graph layers: the facts given count as known, but move no score.", self.config.model)
         return Naming(self.kb, load(facts, find_is_a=not self.kb.keeps_is_a_as_fact).whole())
 

@@ -8,8 +8,8 @@ import numpy as np
 from taxokg.errors import InputError
 from taxokg.formats.queries import ASKED
 from taxokg.formats.text import tidied_name
-from taxokg.kb.base import IS_A, IS_A_NAME, KnowledgeBase, means_is_a
-from taxokg.kb.names import Names
+from taxokg.kb.base import IS_A, IS_A_NAME, KnowledgeBase, means_is_a, renumbered
+from taxokg.kb.names import Ints, Names
 
 OPEN = -1  # stands for the position that a query asks about
 
@@ -30,20 +30,25 @@ class _Numbering:
         return self.known.joined(Names.of(self.new))[0]
 
 
+def _merged(known: Names, given: Names) -> tuple[Names, Ints]:
+    """`known` followed by those of `given` that it lacks, with their text, and each given name's number there."""
+    numbering = _Numbering(known)
+    numbers = np.array(
+        [known.numbers[name] if name in known.numbers else numbering.number(name) for name in given.ids], np.int64
+    )
+    return known.joined(given.take(np.flatnonzero(numbers >= len(known))))[0], numbers
+
+
 class Naming:
     """A knowledge base as one call sees it: with the caller's further facts, and the new names that it meets."""
 
     def __init__(self, kb: KnowledgeBase, facts: KnowledgeBase) -> None:
-        self._start(kb)
+        entities, entity_numbers = _merged(kb.entities, facts.entities)
+        relations, relation_numbers = _merged(kb.relations, facts.relations)
+        if len(facts.entities):
+            kb = replace(kb, entities=entities, relations=relations, origin=kb.origin.merged(facts.origin))
         if len(facts):
-            entities = np.array([self.entity(name) for name in facts.entities.ids])
-            relations = np.array([IS_A, *map(self._relations.number, facts.relations.ids[1:])])
-            heads, links, tails = facts.edges.T
-            added = np.stack([entities[heads], relations[links], entities[tails]], axis=1)
-            # From here on the facts' names are found like any others, in another letter case too.
-            self._start(self.widened().with_edges(np.concatenate([kb.edges, added])))
-
-    def _start(self, kb: KnowledgeBase) -> None:
+            kb = kb.with_edges(np.concatenate([kb.edges, renumbered(facts.edges, entity_numbers, relation_numbers)]))
         self.kb, self._entities, self._relations = kb, _Numbering(kb.entities), _Numbering(kb.relations)
 
     def entity(self, text: str) -> int:
@@ -51,7 +56,9 @@ class Naming:
 
     def relation(self, text: str) -> int:
         text = tidied_name(text)
-        is_own_fact = text in self.kb.relations.numbers and not (text == IS_A_NAME and len(self.kb.taxonomy))
+        relations = self.kb.relations
+        is_own_fact = text in relations.numbers or text in relations.labels[1:]
+        is_own_fact &= not (text == IS_A_NAME and len(self.kb.taxonomy))
         return IS_A if means_is_a(text) and not is_own_fact else self._relations.number(text)
 
     def row(self, query: Sequence[str]) -> list[int]:

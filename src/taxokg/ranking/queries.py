@@ -1,16 +1,19 @@
 """Rank the answers to queries."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from taxokg.errors import InputError
 from taxokg.evaluation.ranks import Pool, best_columns, scored_chunks
+from taxokg.evidence.reasons import Reason, edge_reasons, reasons, stated
+from taxokg.evidence.scorer import EvidenceScorer
 from taxokg.kb.base import IS_A, IS_A_ID, IS_A_NAME, KnowledgeBase
 from taxokg.kb.names import Bools, Floats, Ints, Names
 from taxokg.kb.questions import KnownAnswers
-from taxokg.models.scorer import Scorer
+from taxokg.models.scorer import KNOWN, NOT_RERANKED, Scorer
 from taxokg.ranking.naming import OPEN, Naming
 
 HEAD, RELATION, TAIL = range(3)
@@ -24,7 +27,7 @@ class Answer:
     known: bool  # the knowledge base already states it
     unseen: bool  # the knowledge base does not have this name
     probability: float | None = None
-    evidence: list[Any] = field(default_factory=list)
+    evidence: list[Reason] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,12 @@ class Result:
     query: str | tuple[str, str, str]
     unseen: list[str]  # the names in the query that the knowledge base does not have
     answers: list[Answer]
+
+
+class _Pick(NamedTuple):
+    number: int
+    score: float
+    known: bool
 
 
 class Candidates(NamedTuple):
@@ -47,7 +56,8 @@ def candidates_for(rows: Ints, naming: Naming, listed: list[str] | None) -> Cand
     if listed is None:
         if not len(kb.concepts) and ((rows[:, RELATION] == IS_A) & (rows[:, TAIL] == OPEN)).any():
             raise InputError("This model has no taxonomy, so it knows no concepts. Name some with --candidates.")
-        return Candidates(kb.concepts, np.arange(len(kb.entities)), np.flatnonzero(kb.relation_counts), False)
+        concepts, entities = kb.concepts[~kb.obsolete[kb.concepts]], np.flatnonzero(~kb.obsolete)
+        return Candidates(concepts, entities, np.flatnonzero(kb.relation_counts), False)
     if not listed:
         raise InputError("The list of candidates is empty. Give one name a line.")
     entities, relations = (
@@ -79,39 +89,70 @@ class Ranker:
 
     def _of_one_kind(self, rows: Ints, position: int, is_a: bool) -> list[list[Answer]]:
         if position == RELATION:
-            return [self._relations(row) for row in rows]
-        if position in (HEAD, TAIL):
-            return self._ends(rows, position, is_a)
-        scored = zip(rows[:, TAIL], self.scorer.whole(rows), self.kb.states(rows), strict=True)
-        return [[self._answer(TAIL, *each)] for each in scored]
+            picks = [self._relations(row) for row in rows]
+        elif position in (HEAD, TAIL):
+            picks = self._ends(rows, position, is_a)
+        else:
+            picks = [
+                [_Pick(*each)]
+                for each in zip(rows[:, TAIL], self.scorer.whole(rows), self.kb.states(rows), strict=True)
+            ]
+        filled = TAIL if position < 0 else position
+        edges = np.repeat(rows, [len(each) for each in picks], axis=0)
+        edges[:, filled] = [pick.number for each in picks for pick in each]
+        why = iter(zip(edges, self._reasons(rows, position, picks, edges), strict=True))
+        return [[self._answer(filled, pick, *next(why)) for pick in each] for each in picks]
 
-    def _relations(self, row: Ints) -> list[Answer]:
+    def _relations(self, row: Ints) -> list[_Pick]:
         edges = np.tile(row, (len(self.candidates.relations), 1))
         edges[:, RELATION] = self.candidates.relations
-        return self._best(RELATION, self.candidates.relations, self.scorer.whole(edges), self.kb.states(edges))
+        return self._best(self.candidates.relations, self.scorer.between(edges), self.kb.states(edges))
 
-    def _ends(self, rows: Ints, position: int, is_a: bool) -> list[list[Answer]]:
+    def _ends(self, rows: Ints, position: int, is_a: bool) -> list[list[_Pick]]:
         inverse = position == HEAD
         numbers = self.candidates.concepts if is_a and not inverse else self.candidates.entities
-        pool, stated, found = Pool(numbers, len(self.kb.entities)), KnownAnswers(self.kb, inverse), []
+        pool, answered, found = Pool(numbers, len(self.kb.entities)), KnownAnswers(self.kb, inverse), []
         for _, chunk, scores in scored_chunks(self.scorer, rows[:, [TAIL - position, RELATION]], inverse, pool):
             known = np.zeros(scores.shape, bool)
-            known[pool.cells(stated, chunk)] = True
+            known[pool.cells(answered, chunk)] = True
             if is_a and not self.candidates.listed:  # nothing is proposed as its own parent
                 scores[(chunk[:, :1] == numbers) & ~known] = -np.inf
-            found += [self._best(position, numbers, *each) for each in zip(scores, known, strict=True)]
+            found += [self._best(numbers, *each) for each in zip(scores, known, strict=True)]
         return found
 
-    def _best(self, position: int, numbers: Ints, scores: Floats, known: Bools) -> list[Answer]:
+    def _best(self, numbers: Ints, scores: Floats, known: Bools) -> list[_Pick]:
         columns = best_columns(np.where(known, -np.inf, scores), self.top)
         if self.include_known:
             columns = np.concatenate([best_columns(np.where(known, scores, -np.inf), self.top), columns])[: self.top]
-        return [self._answer(position, numbers[column], scores[column], known[column]) for column in columns]
+        return [_Pick(numbers[column], scores[column], known[column]) for column in columns]
 
-    def _answer(self, position: int, number: int, score: float, known: bool) -> Answer:
-        names, unseen = _names_at(self.kb, position), number >= len(_names_at(self.own, position))
-        shown = IS_A_NAME if names.ids[number] == IS_A_ID else names.ids[number]
-        return Answer(shown, names.labels[number], float(score), bool(known), bool(unseen))
+    def _reasons(self, rows: Ints, position: int, picks: list[list[_Pick]], edges: Ints) -> list[list[Reason]]:
+        """For each of `edges`, which are the `picks` in a row. Only a candidate that was reranked has any."""
+        found: list[list[Reason]] = [[] for _ in edges]
+        owners = np.repeat(np.arange(len(rows)), [len(each) for each in picks])
+        chosen = np.flatnonzero([NOT_RERANKED < pick.score < KNOWN for each in picks for pick in each])
+        if not isinstance(self.scorer, EvidenceScorer) or not len(chosen):
+            return found
+        if position in (HEAD, TAIL):
+            places = np.arange(len(chosen)) - np.searchsorted(owners[chosen], owners[chosen])
+            answers = np.full((len(rows), places.max() + 1), -1)
+            answers[owners[chosen], places] = edges[chosen, position]
+            table = reasons(self.scorer, rows[:, TAIL - position], rows[:, RELATION], position == HEAD, answers)
+            explained = [table[owner][place] for owner, place in zip(owners[chosen], places, strict=True)]
+        else:
+            explained = edge_reasons(self.scorer, edges[chosen])
+        for row, each in zip(chosen, explained, strict=True):
+            found[row] = each
+        return found
+
+    def _answer(self, position: int, pick: _Pick, edge: Ints, why: list[Reason]) -> Answer:
+        names, unseen = _names_at(self.kb, position), pick.number >= len(_names_at(self.own, position))
+        shown = IS_A_NAME if names.ids[pick.number] == IS_A_ID else names.ids[pick.number]
+        answer = Answer(shown, names.labels[pick.number], float(pick.score), bool(pick.known), bool(unseen))
+        if not self.scorer.calibrated:
+            return answer
+        probability = float(expit(answer.score)) if answer.score > NOT_RERANKED else 0.0
+        return replace(answer, probability=probability, evidence=[stated(self.kb, edge)] if pick.known else why)
 
     def _unseen(self, row: Ints) -> list[str]:
         new = (position for position, number in enumerate(row) if number >= len(_names_at(self.own, position)))

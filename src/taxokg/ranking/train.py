@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from taxokg.errors import InputError
+from taxokg.evidence.fitting import Clock, fit_judge
 from taxokg.formats.loading import Data, load
 from taxokg.kb.base import Dataset, KnowledgeBase
 from taxokg.kb.splits import hold_out
@@ -21,14 +22,18 @@ from taxokg.models.phrases import vocabulary_of
 from taxokg.models.presets import resolve
 from taxokg.ranking.folder import checkpoint_path, require_replaceable
 from taxokg.ranking.model import Model
+from taxokg.text.meanings import Meanings, names_have_meaning
+from taxokg.text.reader import NO_TEXT_MODEL, Reader
 from taxokg.training.loop import OnProgress, Trainer
 from taxokg.training.plan import plan, validation_exam
+from taxokg.training.process import recycled_memory
 
 log = logging.getLogger("taxokg")
 
 # Kept back from a time limit, to save the model and leave.
 _CLOSING_SECONDS = 1.5
 _SAVED_VALUES_A_SECOND = 5e7
+_EMBEDDING_SHARE = 0.4  # of a time limit, where evidence takes the rest
 
 
 def train(
@@ -65,18 +70,46 @@ def train(
     else:
         with torch.random.fork_rng(devices=[]), torch.enable_grad():
             torch.manual_seed(config.seed)
-            network = Network(config, given.train, vocabulary_of(given.train) if config.encoder == "tokens" else ())
+            vocabulary = vocabulary_of(given.train) if config.encoder == "tokens" else ()
+            network = Network(config, given.train, vocabulary, _meanings(config, given.train))
             trainer = Trainer(_on_device(network), _digest(config, given), checkpoint, started, _time_to_train(network))
             if resume and checkpoint:
                 trainer.resume(checkpoint)
-            state = trainer.fit(plan(network, given.train, edges, valid), on_progress)
-        log.info("Trained %s for %d steps in %.0f s.", config.model, sum(state.finished), state.seconds)
-        model = Model(config, given.train, network.cpu().eval(), state.validation, state.history)
+            model = _learn(trainer, given.train, edges, valid, on_progress or (lambda *_: None))
     if output is not None:
         model.save(output)
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
     return model
+
+
+def _meanings(config: Config, kb: KnowledgeBase) -> Meanings | None:
+    if not config.evidence and config.text_model == NO_TEXT_MODEL:
+        return None
+    if names_have_meaning(kb):
+        return Meanings.of(kb, Reader.fetch(config.text_model))
+    log.info("The names look like ids, not words, so no text model reads them.")
+    return Meanings.of(kb, None)
+
+
+def _learn(
+    trainer: Trainer, whole: KnowledgeBase, edges: KnowledgeBase, valid: KnowledgeBase, on_progress: OnProgress
+) -> Model:
+    network, limit, judge, report = trainer.network, trainer.limit, None, None
+    stages = plan(network, whole, edges, valid)
+    if network.config.evidence:
+        # The judge is made before any validation edge returns, and a resumed run must find the network as it was then.
+        clock = Clock(None if limit is None else trainer.started + limit, on_progress)
+        trainer.limit = None if limit is None else limit - (clock.share(1 - _EMBEDDING_SHARE) or 0)
+        trainer.fit([stage for stage in stages if not stage.continues], on_progress)
+        trainer.save()
+        trainer.limit, trainer.checkpoint = limit, None
+        torch.manual_seed(network.config.seed)
+        with recycled_memory():
+            judge, report = fit_judge(network, edges, valid, clock)
+    state = trainer.fit(stages, on_progress)
+    log.info("Trained %s in %.0f s.", network.config.model, state.seconds)
+    return Model(network.config, whole, network.cpu().eval(), judge, report or state.validation, state.history)
 
 
 def _prepare(output: Path) -> Path:
@@ -94,7 +127,7 @@ def _count(config: Config, whole: KnowledgeBase, edges: KnowledgeBase, valid: Kn
     if not len(valid):
         return Model(config, whole, None)
     exam = validation_exam(edges, valid, config.seed)
-    return Model(config, whole, None, exam.take(COUNTING[config.decoder](exam.kb), top=0)[0])
+    return Model(config, whole, None, None, exam.take(COUNTING[config.decoder](exam.kb), top=0)[0])
 
 
 def _on_device(network: Network) -> Network:

@@ -47,11 +47,11 @@ class Batches:
             for is_a, edges in ((False, kb.facts), (True, kb.taxonomy))
             for inverse in (False, True)
         }
-        self.weights = np.where(self.is_a, config.taxonomy_weight, 1).astype(np.float32)
+        self.weights = np.where(self.is_a, config.taxonomy_weight, 1).astype(np.float32) * kb.weights
         if config.weigh_rare:
             spans = (known[inverse].spans(*oriented(kb.edges, inverse)[:, :2].T) for inverse in (False, True))
             self.weights /= np.sqrt(sum(span[:, 1] - span[:, 0] for span in spans))
-        self.weights /= self.weights.mean()
+        self.weights /= max(self.weights.mean(), 1e-9)
         self.relations = np.flatnonzero(kb.relation_counts)
         self.drop_weights = np.ones(len(kb))
         if config.taxonomy_sampling:

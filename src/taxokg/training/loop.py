@@ -74,7 +74,7 @@ class Trainer:
                         best = f", validation {state.best:.3f}" if state.validation else ""
                         on_progress(stage.name, done, f"step {state.step}, loss {loss:.3f}{best}")
                     if interrupted.is_set() or time.monotonic() - self._saved > _CHECKPOINT_SECONDS:
-                        self._save()
+                        self.save()
                     if interrupted.is_set():
                         raise KeyboardInterrupt
                 if kept := self.copies.best or self.copies.average:
@@ -169,7 +169,7 @@ class Trainer:
     def _seconds(self) -> float:
         return time.monotonic() - self.started
 
-    def _save(self) -> None:
+    def save(self) -> None:
         if self.checkpoint:
             self.state.seconds = self._seconds()
             save_checkpoint(self.checkpoint, self.run, self.state, self.network, self.copies, self.optimizer)

@@ -11,6 +11,7 @@ MOST_EPOCHS = 1000
 _STEPS_WITHOUT_VALIDATION = 300
 _SCORES_IN_A_CHECK = 40_000_000
 _FEWEST_IN_A_CHECK = 500
+_EPOCHS_WITH_EVIDENCE, _EDGES_WITH_EVIDENCE = 20, 3_000_000
 _RETURN_SHARE = 0.1
 _FEWEST_RETURN_STEPS = 100
 
@@ -44,6 +45,11 @@ def _main_stage(network: Network, config: Config, train: KnowledgeBase, valid: K
             return config.epochs * per_epoch
         if not len(valid):
             return _STEPS_WITHOUT_VALIDATION
+        if config.evidence:  # the embedding model is one voice among many, and more of it soon stops paying
+            enough = max(_EPOCHS_WITH_EVIDENCE * per_epoch, _STEPS_WITHOUT_VALIDATION)
+            return (
+                2 * enough if config.time_limit else min(enough, max(_EDGES_WITH_EVIDENCE // config.batch, per_epoch))
+            )
         return 2**62 if config.time_limit else MOST_EPOCHS * per_epoch
 
     if not len(valid):

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 import torch
 
+from taxokg.kernels.jit import has_bfloat16
 from taxokg.models.config import Config
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
@@ -17,7 +18,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 def precision(config: Config) -> torch.autocast:
     device = torch.device(config.device).type
-    native = device == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+    native = device == "cpu" and has_bfloat16()
     # oneDNN keeps 1,024 compiled products by shape. A graph layer's shapes never recur, so that only grows the heap.
     for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(variable, "32")

@@ -1,0 +1,97 @@
+"""Make the judge of a knowledge base, from edges hidden a fold at a time and from validation edges."""
+
+import time
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from taxokg.evaluation.protocol import Exam, Report
+from taxokg.evidence.examples import Examples, examples
+from taxokg.evidence.hiding import QUESTIONS_WANTED, directed, folds
+from taxokg.evidence.index import Index
+from taxokg.evidence.judge import Judge
+from taxokg.evidence.learning import adjust_members, fit_calibrator, fit_members
+from taxokg.evidence.scorer import EvidenceScorer
+from taxokg.evidence.sense import nonsense_tests
+from taxokg.evidence.wording import Words
+from taxokg.kb.base import KnowledgeBase
+from taxokg.kb.names import Names
+from taxokg.models.network import Network, NetworkScorer
+from taxokg.text.meanings import Meanings
+from taxokg.training.loop import OnProgress
+
+_MOST_VALIDATION, _MOST_REPORTED = 20_000, 1_500  # terms, and facts
+
+
+class Clock(NamedTuple):
+    deadline: float | None  # a reading of `time.monotonic`
+    on_progress: OnProgress
+
+    def share(self, share: float) -> float | None:
+        """That share of the seconds left."""
+        return None if self.deadline is None else max(self.deadline - time.monotonic(), 1e-3) * share
+
+    def gather(self, stage: str, chunks: Iterable[Examples], expected: int, share: float) -> Examples:
+        """As many examples as that share of the time allows, and some in any case."""
+        seconds, started, gathered, count = self.share(share), time.monotonic(), [], 0
+        for chunk in chunks:
+            gathered.append(chunk)
+            count += len(chunk.given)
+            self.on_progress(stage, min(count / expected, 1), f"{count:,} questions")
+            if seconds is not None and time.monotonic() - started > seconds and len(gathered) >= 3:
+                break
+        return Examples.joined(gathered)
+
+
+def fit_judge(
+    network: Network, train: KnowledgeBase, valid: KnowledgeBase, clock: Clock
+) -> tuple[Judge, Report | None]:
+    """`network` is the embedding model, which has been trained on `train` and has not seen `valid`."""
+    meanings, seed = network.meanings, network.config.seed
+    assert meanings is not None
+    judge = Judge(meanings.entities.shape[1])
+    judge.nonsense.numpy()[:] = nonsense_tests(meanings, seed)
+    expected = min(2 * len(train), QUESTIONS_WANTED)
+    hidden = clock.gather("Gathering evidence", fold_examples(train, meanings, seed), expected, 0.4)
+    clock.on_progress("Combining evidence", 0, f"{len(hidden.given):,} questions")
+    fit_members(judge, hidden, clock.share(0.3))
+    parts = [(hidden, judge.unbiased_scores(hidden.sheets, hidden.given))]
+    if not len(valid):
+        fit_calibrator(judge.calibrator, parts)
+        return judge, None
+    exam = Exam(train, valid)
+    exam.shorten(_MOST_VALIDATION, seed)
+    view = network.view(exam.kb)
+    index, embedding = Index.of(exam.kb, meanings.widened(exam.kb)), NetworkScorer(network, view)
+    started = time.monotonic()
+    checked = clock.gather(
+        "Validating", exam_examples(exam, index, embedding), 2 * len(exam.facts) + len(exam.taxonomy), 0.45
+    )
+    pace = len(checked.given) / (time.monotonic() - started)
+    adjust_members(judge, checked, clock.share(0.4))
+    fit_calibrator(judge.calibrator, [*parts, (checked, judge.unbiased_scores(checked.sheets, checked.given))])
+    seconds = clock.share(0.4)
+    exam.shorten(_MOST_REPORTED if seconds is None else int(np.clip(pace * seconds / 3, 20, _MOST_REPORTED)), seed)
+    return judge, exam.take(EvidenceScorer(index, embedding, judge, unbiased=True), top=0)[0]
+
+
+def fold_examples(kb: KnowledgeBase, meanings: Meanings, seed: int) -> Iterator[Examples]:
+    """Each fold has an index of its own, so that no signal, rule or count knows the edges that it is asked about."""
+    words, everyone = Words.of(kb.entities), np.ones(len(kb.entities), bool)
+    concepts = np.isin(np.arange(len(everyone)), kb.concepts)
+    for number, fold in enumerate(folds(kb, seed)):
+        if kb.entities.details:
+            bare = {kb.entities.ids[entity] for entity in fold.bare}
+            details = {name: own for name, own in kb.entities.details.items() if name not in bare}
+            names = Names(kb.entities.ids, kb.entities.labels, details)
+            index = Index.of(fold.visible, meanings.reread(names, fold.bare), Words.of(names))
+        else:
+            index = Index.of(fold.visible, meanings, words)
+        # Some folds offer every entity as a parent, to teach what a list of candidates with few concepts is like.
+        yield from examples(index, fold.hidden, everyone if number % 3 == 1 else concepts, everyone)
+
+
+def exam_examples(exam: Exam, index: Index, embedding: NetworkScorer) -> Iterator[Examples]:
+    hidden = np.concatenate([exam.taxonomy, directed(exam.facts)])
+    return examples(index, hidden, exam.concepts.columns >= 0, exam.entities.columns >= 0, embedding)

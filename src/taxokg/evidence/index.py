@@ -1,0 +1,126 @@
+"""A knowledge base made ready for gathering signals."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+
+from taxokg.evidence import tally
+from taxokg.evidence.links import Links
+from taxokg.evidence.question import Room
+from taxokg.evidence.rules import Rules, mine
+from taxokg.evidence.shortlist import FEATURES, Asked, Shortlists, Tables, fill
+from taxokg.evidence.wording import Words
+from taxokg.kb.base import KnowledgeBase
+from taxokg.kb.names import Bools, Floats, Ints
+from taxokg.kernels.jit import in_parallel
+from taxokg.text.meanings import Meanings
+from taxokg.text.reader import unit
+
+_CONTEXT_WIDTH, _USAGE_WIDTH = 128, 48
+_OWN_NAME = 0.3  # an entity is part of its own context, so that a new term has one
+_WORK_A_QUESTION = 500_000
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    kb: KnowledgeBase
+    meanings: Meanings
+    tables: Tables
+    roles: Floats  # for each directed relation, what it links
+    rules: dict[int, Rules] = field(default_factory=dict)  # of the directed relations asked so far
+
+    @classmethod
+    def of(cls, kb: KnowledgeBase, meanings: Meanings, words: Words | None = None) -> Index:
+        links, entities, directed = Links.of(kb), len(kb.entities), 2 * len(kb.relations)
+        sizes, owners = np.diff(links.bounds), links.owners[links.groups]
+        degrees = np.bincount(owners, minlength=entities)
+        rarities = sizes[links.mirrors] ** -0.5, degrees[links.targets] ** -0.5
+        lengths = np.sqrt([np.bincount(owners, rarity, entities) for rarity in rarities]).astype(np.float32)
+        # The axes of the phrase vectors come in the order of their variance, so the first ones make a short vector.
+        gist = meanings.entities[:, :_CONTEXT_WIDTH]
+        context = unit(_matrix(owners, links.targets, rarities[1] ** 0.5, entities, entities) @ gist + _OWN_NAME * gist)
+        rarity = np.log1p(entities / np.maximum(np.diff(links.relation_starts), 1))[links.relations]
+        uses = _matrix(links.owners, links.relations, np.log1p(sizes) * rarity, entities, directed)
+        usage = unit(uses @ _relation_codes(meanings.relations))
+        askers = unit(uses.T @ np.hstack([gist[:, :_USAGE_WIDTH], context[:, :_USAGE_WIDTH]]))
+        roles = unit(np.hstack([askers, askers[np.arange(directed) ^ 1]]))
+        views = meanings.entities, context, usage
+        spans = np.cumsum([0, *(view.shape[1] for view in views)])
+        return cls(kb, meanings, Tables(links, words or Words.of(kb.entities), np.hstack(views), spans, lengths), roles)
+
+    def widened(self, kb: KnowledgeBase, meanings: Meanings) -> Index:
+        """For the same edges among more names, without reading the edges again."""
+        links, words, old, spans, lengths = self.tables
+        if len(kb.entities) > len(old):
+            words = words.joined(Words.of(kb.entities.take(np.arange(len(old), len(kb.entities)))))
+        vectors = np.pad(old, ((0, len(kb.entities) - len(old)), (0, 0)))
+        vectors[len(old) :, : spans[1]] = meanings.entities[len(old) :]
+        vectors[len(old) :, spans[1] : spans[2]] = unit(meanings.entities[len(old) :, :_CONTEXT_WIDTH])
+        lengths = np.pad(lengths, ((0, 0), (0, len(vectors) - len(old))))
+        roles = np.pad(self.roles, ((0, 2 * len(kb.relations) - len(self.roles)), (0, 0)))
+        tables = Tables(links.widened(kb), words, vectors, spans, lengths)
+        return replace(self, kb=kb, meanings=meanings, tables=tables, roles=roles)
+
+    def shortlists(
+        self, given: Ints, relations: Ints, allowed: Bools, size: int, named: Ints, citing: bool = False
+    ) -> Shortlists:
+        """For each question its `named` candidates, then the `size` most promising of those `allowed`."""
+        asked, shape = self._asked(given, relations, allowed, named), (len(given), named.shape[1] + size)
+        out = Shortlists(
+            np.full(shape, -1),
+            np.zeros((*shape, len(FEATURES)), np.float32),
+            np.zeros((len(given), 2 * tally.WAYS), np.float32),
+            np.full((len(given) if citing else 0, shape[1], tally.COUNT, 3), -1),
+        )
+
+        def run(start: int, stop: int) -> None:
+            room = Room.empty(len(allowed), len(self.tables.links.owners))
+            fill(self.tables, asked, start, stop, tally.Tally.empty(len(allowed), citing), room, out)
+
+        in_parallel(run, len(given), len(given) * _WORK_A_QUESTION)
+        return out
+
+    def _asked(self, given: Ints, relations: Ints, allowed: Bools, named: Ints) -> Asked:
+        vectors = torch.from_numpy(self.tables.vectors)
+        alike = torch.zeros(len(given), tally.WAYS, len(vectors))
+        for way, (start, stop) in enumerate(pairwise(self.tables.spans)):
+            torch.mm(vectors[given, start:stop], vectors[:, start:stop].T, out=alike[:, way])
+        distinct, kinds = np.unique(relations, return_inverse=True)
+        worded, used = _cosines(self.meanings.relations, distinct // 2), _cosines(self.roles, distinct)
+        self._mine([relation for relation in distinct.tolist() if relation not in self.rules])
+        rules = [self.rules[relation] for relation in distinct.tolist()]
+        starts = np.cumsum([0, *(len(each.chains) for each in rules)])
+        joined = Rules(*map(np.concatenate, zip(*rules, strict=True)))
+        given, relations, allowed, named = (
+            np.array(values, order="C") for values in (given, relations, allowed, named)
+        )
+        return Asked(given, relations, alike.numpy(), kinds, worded, used, starts, joined, allowed, named)
+
+    def _mine(self, relations: list[int]) -> None:
+        def run(start: int, stop: int) -> None:
+            self.rules.update((relation, mine(self.tables.links, relation)) for relation in relations[start:stop])
+
+        in_parallel(run, len(relations), len(relations) * _WORK_A_QUESTION)
+
+
+def _matrix(rows: Ints, columns: Ints, values: np.ndarray, *shape: int) -> csr_array:
+    return csr_array((values.astype(np.float32), (rows, columns)), shape)
+
+
+def _cosines(vectors: Floats, rows: Ints) -> Floats:
+    cosines = (torch.from_numpy(vectors[rows]) @ torch.from_numpy(vectors).T).numpy()
+    cosines[np.arange(len(rows)), rows] = 1  # also for a name with no vector
+    return cosines
+
+
+def _relation_codes(meanings: Floats) -> Floats:
+    """A vector for each directed relation: its meaning, and fixed noise that keeps those worded alike apart."""
+    noise = unit(np.random.default_rng(0).standard_normal((len(meanings), _USAGE_WIDTH), np.float32))
+    gist = unit(meanings[:, :_USAGE_WIDTH])
+    noise[:, : gist.shape[1]] += 1.5 * gist
+    return np.kron(unit(noise), np.eye(2, dtype=np.float32))

@@ -1,0 +1,115 @@
+"""Why an answer scores as it does: the signals whose removal lowers it most, and the edges that they rest on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from taxokg.evidence import tally
+from taxokg.evidence.scorer import EvidenceScorer
+from taxokg.evidence.sheets import Sheets, embedded, sheets_of, without
+from taxokg.kb.base import IS_A, IS_A_NAME, KnowledgeBase
+from taxokg.kb.names import Ints
+
+_MOST_REASONS, _LEAST_WEIGHT = 3, 0.05
+_FRONT = 8
+
+# The families of signals behind each kind of reason, and its sentence.
+_KINDS = (
+    (("votes", "peers"), "{other} is like {given}{way}, and {edges}."),
+    (("loose votes", "loose peers"), "{other} is like {given}{way}, and {edges}."),
+    (("taxonomy",), "Relatives in the taxonomy: {edges}."),
+    (("links",), "The two are linked already: {edges}."),
+    (("steps",), "Two steps lead there: {edges}."),
+    (("paths",), "Such a path often implies it: {edges}."),
+    (("fact rules",), "A fact in common: {edges}."),
+    (("frequency",), "It is a common answer, as in: {edges}."),
+    (("answers",), "It is like a known answer: {edges}."),
+    (("likeness", "wording"), "The names {given} and {answer} are alike."),
+    (("embedding",), "The embedding model ranks it high."),
+)
+_SIGNALS = [[n for n, (_, family) in enumerate(tally.SIGNALS) if family in families] for families, _ in _KINDS]
+_WAYS = {"name": " in name", "context": " in what surrounds it", "usage": " in its relations", "facts": " in its facts"}
+
+
+@dataclass(frozen=True)
+class Reason:
+    text: str
+    weight: float  # how far the combined score falls without the signals of this kind
+    edges: list[tuple[str, str, str]]  # the known edges that it cites, as ids
+
+
+def reasons(
+    scorer: EvidenceScorer, given: Ints, relations: Ints, inverse: bool, answers: Ints
+) -> list[list[list[Reason]]]:
+    """For each question and each of its `answers`, the weightiest reasons. An answer of -1 has none."""
+    index, found_for = scorer.index, {}
+    for rows, batch in scorer.batches(given, relations, inverse):
+        found = index.shortlists(*batch, _FRONT, answers[rows], citing=True)
+        sheets = sheets_of(index, batch, found, embedded(scorer.embedding, index, batch))
+        weights = _weights(scorer, sheets)
+        for row, question in enumerate(rows.tolist()):
+            places = (found.candidates[row] == answers[question, :, None]).argmax(1)
+            asked = [(batch.given[row], answer, place) for answer, place in zip(answers[question], places, strict=True)]
+            found_for[question] = [
+                _reasons(scorer, one, answer, weights[row, place], found.features[row, place], found.cited[row, place])
+                if answer >= 0
+                else []
+                for one, answer, place in asked
+            ]
+    return [found_for[question] for question in range(len(given))]
+
+
+def edge_reasons(scorer: EvidenceScorer, edges: Ints) -> list[list[Reason]]:
+    """The reasons for whole edges: those from the head, and for a fact those from the tail too."""
+    found = [each for [each] in reasons(scorer, edges[:, 0], edges[:, 1], False, edges[:, 2:])]
+    facts = np.flatnonzero(edges[:, 1] != IS_A)
+    for row, [more] in zip(
+        facts, reasons(scorer, edges[facts, 2], edges[facts, 1], True, edges[facts, :1]), strict=True
+    ):
+        both = found[row] + [new for new in more if all(sorted(new.edges) != sorted(old.edges) for old in found[row])]
+        found[row] = sorted(both, key=lambda reason: -reason.weight)[:_MOST_REASONS]
+    return found
+
+
+def stated(kb: KnowledgeBase, edge: Ints) -> Reason:
+    return Reason("The knowledge base states it.", 0.0, [_ids(kb, edge)])
+
+
+def _weights(scorer: EvidenceScorer, sheets: Sheets) -> np.ndarray:
+    """Question x place x kind of reason."""
+    variants = Sheets.joined([sheets, *(without(sheets, families) for families, _ in _KINDS)])
+    scores = scorer.judge.scores(variants).unflatten(0, (len(_KINDS) + 1, -1))
+    return torch.movedim(scores[0] - scores[1:], 0, -1).numpy()
+
+
+def _reasons(
+    scorer: EvidenceScorer, given: int, answer: int, weights: np.ndarray, features: np.ndarray, cited: Ints
+) -> list[Reason]:
+    kb, found = scorer.index.kb, []
+    labels, largest_parts = kb.entities.labels, features[2 : 2 + 2 * tally.COUNT : 2]
+    for kind in np.argsort(-weights, kind="stable"):
+        if weights[kind] < _LEAST_WEIGHT or len(found) == _MOST_REASONS:
+            break
+        words, edges = {"given": f"“{labels[given]}”", "answer": f"“{labels[answer]}”"}, np.empty((0, 3), np.int64)
+        if _SIGNALS[kind]:
+            signal = _SIGNALS[kind][largest_parts[_SIGNALS[kind]].argmax()]
+            edges = scorer.index.tables.links.edges(cited[signal][cited[signal] >= 0])
+            if not len(edges):
+                continue
+            other = edges[-1, 0] if edges[-1, 2] == answer else edges[-1, 2]
+            way = _WAYS.get(tally.SIGNALS[signal][0].rpartition(" ")[2], "")
+            words |= {"other": f"“{labels[other]}”", "way": way, "edges": "; ".join(_said(kb, edge) for edge in edges)}
+        ids = [_ids(kb, edge) for edge in edges]
+        if not ids or all(ids != earlier.edges for earlier in found):
+            found.append(Reason(_KINDS[kind][1].format_map(words), float(weights[kind]), ids))
+    return found
+
+
+def _said(kb: KnowledgeBase, edge: Ints) -> str:
+    relation = "is a" if edge[1] == IS_A else kb.relations.labels[edge[1]]
+    return f"“{kb.entities.labels[edge[0]]}” {relation} “{kb.entities.labels[edge[2]]}”"
+
+
+def _ids(kb: KnowledgeBase, edge: Ints) -> tuple[str, str, str]:
+    return kb.entities.ids[edge[0]], kb.relations.ids[edge[1]] or IS_A_NAME, kb.entities.ids[edge[2]]

@@ -1,0 +1,139 @@
+"""The default model's scores: retrieve a shortlist, rerank it, and calibrate."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from scipy.special import log_expit, logit, logsumexp
+
+from taxokg.evidence.index import Index
+from taxokg.evidence.judge import Judge
+from taxokg.evidence.links import DOWN, UP
+from taxokg.evidence.sense import senses
+from taxokg.evidence.sheets import BY_EMBEDDING, BY_SIGNALS, Batch, Sheets, best_of, chunks, embedded, sheets_of
+from taxokg.kb.base import IS_A
+from taxokg.kb.names import Bools, Floats, Ints
+from taxokg.kb.questions import oriented
+from taxokg.models.network import NetworkScorer
+from taxokg.models.scorer import KNOWN, NOT_RERANKED, Scorer, finite
+
+_RELATIONS_RERANKED, _LEAST_RIVAL = 24, 1e-5
+
+
+@dataclass(eq=False)
+class EvidenceScorer(Scorer):
+    """A score is the log odds that the candidate is a missing answer, given that the question has one."""
+
+    index: Index
+    embedding: NetworkScorer
+    judge: Judge
+    unbiased: bool = False  # for validation edges, on which the judge was fitted
+    signals_only: bool = False  # for edges that the embedding model has learned
+    calibrated = True
+
+    def against(self, given: Ints, relations: Ints, inverse: bool, candidates: Ints) -> Floats:
+        scores, pool = np.empty((len(given), len(candidates)), np.float32), np.zeros(len(self.index.kb.entities), bool)
+        pool[candidates] = True
+        for rows, usual in self.batches(given, relations, inverse):
+            batch = usual._replace(allowed=usual.allowed | pool)
+            chances = embedded(self.embedding, self.index, batch)
+            asked = self._best_in(usual._replace(allowed=pool), chances) if (usual.allowed > pool).any() else None
+            places, odds = self._rerank(batch, chances, asked)
+            # The last column takes the empty places.
+            everyone = np.pad(chances - chances.max(1, keepdims=True) + NOT_RERANKED, ((0, 0), (0, 1)))
+            np.put_along_axis(everyone, places, odds, 1)
+            everyone[self.index.tables.links.answers(batch.given, batch.relations)] = KNOWN
+            scores[rows] = everyone[:, candidates]
+        return finite(scores)
+
+    def single(self, edges: Ints, inverse: bool) -> Floats:
+        given, relations, answers = oriented(edges, inverse).T
+        scores = np.empty(len(edges), np.float32)
+        for rows, batch in self.batches(given, relations, inverse):
+            places, odds = self._rerank(batch, embedded(self.embedding, self.index, batch), answers[rows, None], True)
+            scores[rows] = odds[places == answers[rows, None]]
+        return finite(np.where(self.index.kb.states(edges), np.float32(KNOWN), scores))
+
+    def whole(self, edges: Ints) -> Floats:
+        """An is-a edge is judged from its child alone: a parent may lack any number of children."""
+        scores, facts = self.single(edges, False), edges[:, 1] != IS_A
+        scores[facts] = (scores[facts] + self.single(edges[facts], True)) / 2
+        return scores
+
+    def between(self, edges: Ints) -> Floats:
+        """By Bayes' rule: how likely each end is to lack the relation, times how likely the other end is to fill it."""
+        kb, links, known = self.index.kb, self.index.tables.links, self.index.kb.states(edges)
+        usual = (kb.relation_counts[edges[:, 1]] + 0.5) / len(kb)
+        priors = sum(np.log(links.sizes(edges[:, 2 * side], 2 * edges[:, 1] + side) + 3 * usual) for side in (0, 1)) / 2
+        guesses = np.where(known, -np.inf, self.embedding.whole(edges) + priors / 2)
+        chosen = np.argsort(-guesses, kind="stable")[: min(_RELATIONS_RERANKED, int((~known).sum()))]
+        scores = np.where(known, KNOWN, NOT_RERANKED + guesses - guesses.max(initial=-1e9))
+        if len(chosen):
+            logs = (
+                sum(log_expit(self.single(edges[chosen], inverse)) for inverse in (False, True)) / 2
+                + priors[chosen] / 2
+            )
+            sense = self._sense(edges[chosen, 0], edges[chosen, 1]) * self._sense(
+                edges[chosen, 2], np.zeros_like(chosen)
+            )
+            # A share is kept back for the relations that were not reranked, so that a lone candidate is not certain.
+            rest = np.log(_LEAST_RIVAL * (usual[chosen].sum() + 1))
+            scores[chosen] = logit(np.exp(logs - logsumexp([*logs, rest])) * sense).clip(NOT_RERANKED + 1, KNOWN - 1)
+        return finite(scores.astype(np.float32))
+
+    def best(self, batch: Batch) -> tuple[Ints, Floats]:
+        """Each question's shortlist, with -1 in the empty places, and its scores."""
+        return self._rerank(batch, embedded(self.embedding, self.index, batch), None)
+
+    def batches(self, given: Ints, relations: Ints, inverse: bool) -> Iterator[tuple[Ints, Batch]]:
+        """The questions in batches, each with its rows and the usual candidates."""
+        directed = 2 * relations + inverse
+        order = np.argsort(directed, kind="stable")
+        for is_a in (False, True):
+            usual = self._usual[int(inverse) if is_a else None]
+            for rows in chunks(order[(relations[order] == IS_A) == is_a], len(usual)):
+                yield rows, Batch(given[rows], directed[rows], usual)
+
+    @cached_property
+    def _usual(self) -> dict[int | None, Bools]:
+        kb = self.index.kb
+        pools = {UP: np.bincount(kb.concepts, minlength=len(kb.entities)) > 0, DOWN: kb.degrees > 0}
+        return {kind: pool & ~kb.obsolete for kind, pool in (pools | {None: kb.ends_of(kb.facts)}).items()}
+
+    def _best_in(self, batch: Batch, chances: Floats) -> Ints:
+        """The shortlist among a caller's own candidates. The usual ones still compete for the probability."""
+        if batch.allowed.sum() <= BY_EMBEDDING + BY_SIGNALS:
+            return np.tile(np.flatnonzero(batch.allowed), (len(batch.given), 1))
+        return self.index.shortlists(*batch, BY_SIGNALS, best_of(chances, self.index, batch)).candidates
+
+    @torch.no_grad()
+    def _rerank(
+        self, batch: Batch, chances: Floats, asked: Ints | None, any_parent: bool = False
+    ) -> tuple[Ints, Floats]:
+        named = best_of(chances, self.index, batch)
+        if self.signals_only:
+            named[:] = -1
+        found = self.index.shortlists(*batch, BY_SIGNALS, named if asked is None else np.hstack([asked, named]))
+        offered = batch._replace(allowed=np.ones_like(batch.allowed)) if any_parent else batch
+        sheets = sheets_of(self.index, offered, found, None if self.signals_only else chances)
+        complete = torch.full((len(named),), not self.signals_only)
+        odds = self.judge.calibrator(self._combined(sheets, batch), sheets.situations, complete).double()
+        sense = torch.from_numpy(self._sense(batch.given, batch.relations // 2)).double()[:, None]
+        odds += sense.log() - ((1 - sense) * odds.exp()).log1p()  # the probability times `sense`
+        return found.candidates, odds.clamp(NOT_RERANKED + 1, KNOWN - 1).float().numpy()
+
+    def _combined(self, sheets: Sheets, batch: Batch) -> torch.Tensor:
+        return (
+            self.judge.unbiased_scores(sheets, torch.tensor(batch.given))
+            if self.unbiased
+            else self.judge.scores(sheets)
+        )
+
+    def _sense(self, given: Ints, relations: Ints) -> Floats:
+        kb, meanings, tests = self.index.kb, self.index.meanings, self.judge.nonsense.numpy()
+        of_entities = senses(tests[0], meanings.entities, kb.degrees > 0, given)
+        has_edges = kb.relation_counts > 0
+        has_edges[IS_A] = True
+        return of_entities * senses(tests[1], meanings.relations, has_edges, relations)

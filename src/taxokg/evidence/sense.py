@@ -1,0 +1,48 @@
+"""Whether a name without edges means anything, as far as this knowledge base can tell."""
+
+import string
+
+import numpy as np
+from scipy.special import expit
+
+from taxokg.kb.names import Bools, Floats, Ints, Names
+from taxokg.text.meanings import Meanings
+
+_SAMPLE = 128
+_ALPHABETS = (string.ascii_lowercase,) * 3 + ("bcdfghjklmnpqrstvwxz", string.ascii_lowercase + string.digits)
+# On a scale where the knowledge base's own names average 0 and random letters 1:
+_THRESHOLD, _SOFTNESS = 0.72, 0.07
+
+
+def nonsense_tests(meanings: Meanings, seed: int) -> Floats:
+    """For entities and for relations: the mean vector of random letters, then how strange real names and those are."""
+    rng = np.random.default_rng(seed)
+
+    def phrase(alphabet: str) -> str:
+        return " ".join("".join(rng.choice(list(alphabet), rng.integers(4, 11))) for _ in range(rng.integers(1, 4)))
+
+    letters, tests = Names.of(phrase(_ALPHABETS[n % len(_ALPHABETS)]) for n in range(_SAMPLE)), []
+    for kind, known in enumerate((meanings.entities, meanings.relations)):
+        noise, own = meanings.read(letters, kind), rng.permutation(len(known))[:_SAMPLE]
+        cosines = known[own] @ known.T
+        cosines[np.arange(len(own)), own] = 0
+        centre = noise.mean(0)
+        real, random = _strangeness(known[own], cosines, centre), _strangeness(noise, noise @ known.T, centre)
+        tests.append([*centre, real.mean(), random.mean()])
+    return np.array(tests, np.float32)
+
+
+def senses(test: Floats, vectors: Floats, has_edges: Bools, names: Ints) -> Floats:
+    """From 0 for nonsense to 1. A name with edges has 1."""
+    chances, new = np.ones(len(names), np.float32), ~has_edges[names]
+    centre, real, random = test[:-2], test[-2], test[-1]
+    if new.any() and random > real:
+        own = vectors[names[new]]
+        strangeness = (_strangeness(own, (own @ vectors.T) * has_edges, centre) - real) / (random - real)
+        chances[new] = np.maximum(expit((_THRESHOLD - strangeness) / _SOFTNESS), 1e-3)
+    return chances
+
+
+def _strangeness(vectors: Floats, cosines: Floats, centre: Floats) -> Floats:
+    """High for a vector near random letters and far from every known name."""
+    return 2 * vectors @ centre - cosines.max(1, initial=0)

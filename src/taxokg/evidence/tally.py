@@ -1,0 +1,118 @@
+"""The signals that rest on known edges, and where one question adds them up."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from taxokg.kb.names import Floats, Ints
+from taxokg.kernels.jit import in_place
+
+# The ways in which two entities can be alike. The first three compare vectors, two count, and the last mixes them all.
+LIKENESSES = ("name", "context", "usage", "facts", "neighbours", "all")
+NAME, CONTEXT, USAGE, FACTS, NEIGHBOURS, ALL = range(6)
+MIX = np.array([2, 1, 0.5, 1, 1], np.float32) / 5.5
+DENSE, WAYS = 3, len(LIKENESSES)
+
+# Each signal with the family that the ablation and the reasons know it by.
+SIGNALS: list[tuple[str, str]] = []
+
+
+def _signal(name: str, family: str) -> int:
+    SIGNALS.append((name, family))
+    return len(SIGNALS) - 1
+
+
+def _one_for_each_way(name: str, family: str) -> int:
+    return min([_signal(f"{name} by {way}", family) for way in LIKENESSES])
+
+
+# For the question (h, r, ?) and a candidate c:
+VOTE = _one_for_each_way("vote", "votes")  # entities like h have (r, c)
+LOOSE_VOTE = _one_for_each_way("loose vote", "loose votes")  # entities like h reach c by a relation like r
+ROLE_VOTE = _one_for_each_way("role vote", "role votes")  # the same, by a relation used as r is
+FITTED_VOTE = _signal("fitted vote", "fitted votes")  # as VOTE, with voters that say the same sharing one voice
+PARENTS, CHILDREN, SIBLINGS = (_signal(kin, "taxonomy") for kin in ("parents", "children", "siblings"))
+LINK, BACK_LINK, ROLE_LINK, ANY_LINK = (_signal(f"{kind} link", "links") for kind in ("like", "back", "role", "any"))
+NEXT_HAS, NEXT_TO_ANSWER = _signal("a neighbour has it", "steps"), _signal("next to an answer", "steps")
+PATH = min([_signal(f"path of {steps}", "paths") for steps in (1, 2, 3)])
+IMPLIED, TYPICAL = _signal("implied by a fact", "fact rules"), _signal("typical answer", "fact rules")
+COMPANION = _signal("comes with a likely answer", "companions")
+USUAL, USUAL_LOOSELY = _signal("usual answer", "frequency"), _signal("usual for like relations", "frequency")
+# Those above find candidates. Those below are worked out for the shortlist only.
+FINDERS = len(SIGNALS)
+PEER = _one_for_each_way("peer", "peers")  # how like h the entities with (r, c) are
+LOOSE_PEER = _one_for_each_way("loose peer", "loose peers")  # the same for relations like r
+ANY_PEER = _one_for_each_way("any peer", "any peers")  # the same for all of c's neighbours
+LIKE_ANSWER = _signal("like a known answer", "answers")
+COUNT = len(SIGNALS)
+
+MOST_CANDIDATES = 2**15
+RESERVED = 2**10  # slots that only the shortlist may take
+NONE = -1
+
+
+class Tally(NamedTuple):
+    """A slot for each candidate that some signal has reached."""
+
+    slots: Ints  # of each entity, or -1
+    entities: Ints  # of each slot
+    used: Ints  # the number of slots taken, as an array of one
+    values: Floats  # slot x signal x (the sum of its parts, its largest part)
+    cited: Ints  # slot x signal x the entries behind the largest part; empty unless reasons are wanted
+
+    @classmethod
+    def empty(cls, entities: int, citing: bool) -> "Tally":
+        slots = min(entities, MOST_CANDIDATES) + RESERVED
+        return cls(
+            np.full(entities, NONE),
+            np.empty(slots, np.int64),
+            np.zeros(1, np.int64),
+            np.empty((slots, COUNT, 2), np.float32),
+            np.empty((slots if citing else 0, COUNT, 3), np.int64),
+        )
+
+
+@in_place
+def slot_of(tally: Tally, entity: int) -> int:
+    slot = tally.slots[entity]
+    if slot < 0:
+        slot = tally.slots[entity] = tally.used[0]
+        tally.entities[slot] = entity
+        tally.used[0] += 1
+        for signal in range(COUNT):
+            tally.values[slot, signal, 0] = tally.values[slot, signal, 1] = 0
+    return slot
+
+
+@in_place
+def add(tally: Tally, entity: int, signal: int, part: float, first: int, second: int, third: int) -> None:
+    """Count one piece of evidence for `entity`, which rests on up to three entries."""
+    if part == 0 or (tally.used[0] >= MOST_CANDIDATES and tally.slots[entity] < 0):
+        return
+    slot = slot_of(tally, entity)
+    tally.values[slot, signal, 0] += part
+    if part > tally.values[slot, signal, 1]:
+        tally.values[slot, signal, 1] = part
+        if len(tally.cited):
+            tally.cited[slot, signal, 0], tally.cited[slot, signal, 1] = first, second
+            tally.cited[slot, signal, 2] = third
+
+
+@in_place
+def clear(tally: Tally) -> None:
+    for slot in range(tally.used[0]):
+        tally.slots[tally.entities[slot]] = NONE
+    tally.used[0] = 0
+
+
+@in_place
+def keep_best(items: Ints, values: Floats, count: int, item: int, value: float) -> int:
+    """Put `item` among the `count` kept so far, best first and earlier first, if it fits. Returns the new count."""
+    place = min(count, len(items) - 1)
+    if count == len(items) and value <= values[place]:
+        return count
+    while place and values[place - 1] < value:
+        items[place], values[place] = items[place - 1], values[place - 1]
+        place -= 1
+    items[place], values[place] = item, value
+    return min(count + 1, len(items))

@@ -1,0 +1,106 @@
+"""Questions about the whole knowledge base: which edges are missing, and which known ones look wrong."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit
+
+from taxokg.errors import InputError
+from taxokg.evidence.index import Index
+from taxokg.evidence.links import DOWN, UP
+from taxokg.evidence.reasons import Reason, edge_reasons
+from taxokg.evidence.scorer import EvidenceScorer
+from taxokg.kb.base import IS_A
+from taxokg.kb.names import Floats, Ints
+from taxokg.kb.questions import oriented
+from taxokg.ranking.model import Model
+
+_QUESTIONS_AN_EDGE, _FEWEST_QUESTIONS = 3, 6000
+_ANSWERS_A_QUESTION, _CHECKED_AN_EDGE = 5, 1.5
+_DOUBT_FOLDS, _EXAMINED_AN_EDGE, _FEWEST_EXAMINED = 10, 20, 4000
+
+
+def missing_edges(
+    model: Model, count: int, *, relations: Ints | None = None, entities: Ints | None = None
+) -> tuple[Ints, Floats]:
+    """Up to `count` unknown edges with their probabilities, best first: of `relations`, with an end in `entities`.
+
+    The questions most likely to lack an answer are asked. Their best answers are then scored from the other end too.
+    """
+    scorer, kb = _scorer(model), model.kb
+    questions = _open_questions(scorer, relations, entities)[: max(_QUESTIONS_AN_EDGE * count, _FEWEST_QUESTIONS)]
+    each = max(_ANSWERS_A_QUESTION, 2 * count // max(len(questions), 1))
+    found, scores, sides = [np.empty((0, 3), np.int64)], [np.empty(0, np.float32)], [np.empty(0, bool)]
+    for inverse in (False, True):
+        given, directed = questions[questions[:, 1] % 2 == inverse].T
+        for _, batch in scorer.batches(given, directed // 2, inverse):
+            candidates, odds = scorer.best(batch)
+            best = np.argsort(-odds, axis=1, kind="stable")[:, :each]
+            answers, odds = (np.take_along_axis(values, best, 1) for values in (candidates, odds))
+            rows = np.stack(np.broadcast_arrays(batch.given[:, None], batch.relations[:, None] // 2, answers), -1)
+            usable = (answers >= 0) & (answers != batch.given[:, None])
+            found.append(oriented(rows[usable], inverse))
+            scores.append(odds[usable])
+            sides.append(np.full(usable.sum(), inverse))
+    edges, odds, inverses = (np.concatenate(parts) for parts in (found, scores, sides))
+    order = np.argsort(-odds, kind="stable")
+    order = order[np.sort(np.unique(kb.keys(edges[order]), return_index=True)[1])][
+        : int(_CHECKED_AN_EDGE * count) + 100
+    ]
+    edges, odds, inverses = edges[order], odds[order], inverses[order]
+    for inverse in (False, True):
+        rows = (inverses != inverse) & (edges[:, 1] != IS_A)
+        odds[rows] = (odds[rows] + scorer.single(edges[rows], inverse)) / 2
+    best = np.argsort(-odds, kind="stable")[:count]
+    return edges[best], expit(odds[best])
+
+
+def doubtful_edges(model: Model, count: int) -> tuple[Ints, Floats]:
+    """Up to `count` known edges with the probabilities that they get while hidden, lowest first.
+
+    The embedding model has learned every edge, so it has no say. It only picks, in a large graph, the edges to examine.
+    """
+    scorer, kb = _scorer(model), model.kb
+    fits = scorer.embedding.whole(kb.edges)
+    fits -= (np.bincount(kb.edges[:, 1], fits) / np.maximum(kb.relation_counts[: kb.edges[:, 1].max() + 1], 1))[
+        kb.edges[:, 1]
+    ]
+    examined = np.argsort(fits, kind="stable")[: max(_EXAMINED_AN_EDGE * count, _FEWEST_EXAMINED)]
+    examined = np.random.default_rng(0).permutation(examined)
+    odds, folds = [], np.array_split(examined, -(-_DOUBT_FOLDS * len(examined) // len(kb)))
+    for fold in folds:
+        index = Index.of(kb.with_edges(np.delete(kb.edges, fold, 0)), scorer.index.meanings, scorer.index.tables.words)
+        odds.append(replace(scorer, index=index, signals_only=True).whole(kb.edges[fold]))
+    order = np.argsort(np.concatenate(odds), kind="stable")[:count]
+    return kb.edges[examined[order]], expit(np.concatenate(odds)[order])
+
+
+def explained(model: Model, edges: Ints) -> list[list[Reason]]:
+    return edge_reasons(_scorer(model), edges)
+
+
+def _scorer(model: Model) -> EvidenceScorer:
+    scorer = model.scorer(model.kb)
+    if not isinstance(scorer, EvidenceScorer):
+        raise InputError(f"The model {model.config.model} gives no probabilities. Train one without --model.")
+    return scorer
+
+
+def _open_questions(scorer: EvidenceScorer, relations: Ints | None, entities: Ints | None) -> Ints:
+    """Rows of (given, directed relation), those that most likely lack an answer first."""
+    kb, links = scorer.index.kb, scorer.index.tables.links
+    sizes, askers = np.diff(links.bounds), np.diff(links.relation_starts)
+    # Where a relation's questions mostly have one answer, one that has it lacks no other.
+    several = np.bincount(links.relations, sizes > 1, len(askers)) / (askers + 1)
+    chances = np.where(sizes > 1, sizes**0.5, several[links.relations])
+    orphans = np.flatnonzero(links.sizes(np.arange(len(kb.entities)), np.full(len(kb.entities), UP)) == 0)
+    orphans = orphans[: len(orphans) if len(kb.taxonomy) else 0]
+    given = np.concatenate([links.owners, orphans])
+    directed = np.concatenate([links.relations, np.full(len(orphans), UP)])
+    chances = np.concatenate([chances, np.log1p(kb.degrees[orphans]) / 2 + askers[UP] / len(kb.entities)])
+    wanted = (directed != DOWN) & ~kb.obsolete[given]
+    if relations is not None:
+        wanted &= np.isin(directed // 2, relations)
+    if entities is not None:
+        wanted &= np.isin(given, entities)
+    return np.column_stack([given, directed])[wanted][np.argsort(-chances[wanted], kind="stable")]

@@ -1,0 +1,1 @@
+"""Phrases to vectors, with a pre-trained text model."""
