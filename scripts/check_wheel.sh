@@ -12,3 +12,13 @@ export PYTHONPATH="$scratch/site"
 "$python" -c 'import sys, taxokg; assert taxokg.__file__.startswith(sys.argv[1]), taxokg.__file__' "$scratch"
 site/bin/taxokg train site/taxokg/demo/wordnet.tsv -o model --epochs 2
 site/bin/taxokg classify model "ghost orchid" --top 3
+diff --recursive "$OLDPWD/src/taxokg/review/page" site/taxokg/review/page
+"$python" - <<'PYTHON'
+from fastapi.testclient import TestClient
+
+from taxokg.review.server import create_app
+
+client = TestClient(create_app("model"), base_url="http://localhost")
+for path in ("/", "/app.js", "/api/quality", "/api/classify?term=ghost+orchid"):
+    client.get(path).raise_for_status()
+PYTHON

@@ -1,0 +1,98 @@
+"""The curator's commands: complete, serve, update and export."""
+
+import json
+import logging
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from taxokg.cli import display
+from taxokg.cli.commands import app
+from taxokg.cli.options import Columns, Encoding, Facts, IsA, Json, Language, ModelFolder
+
+log = logging.getLogger("taxokg")
+
+Terms = Annotated[Path | None, Option(metavar="FILE", help="New terms to place, one a line.")]
+
+
+@app.command()
+def complete(
+    model: ModelFolder,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="A new .tsv, .csv, .xlsx, .jsonl or .parquet file.")
+    ] = None,
+    kind: Annotated[str, Option(metavar="missing|parents|facts|doubtful|duplicates", help="What to list.")] = "missing",
+    count: Annotated[
+        int | None,
+        Option("--count", "--top", min=1, metavar="N", help="How many.  [default: 1000, or 3 for each term]"),
+    ] = None,
+    min_probability: Annotated[float, Option(metavar="P", help="Leave out what is less probable.")] = 0,
+    relation: Annotated[list[str] | None, Option(metavar="NAME", help="Only this relation. Can be repeated.")] = None,
+    under: Annotated[str | None, Option(metavar="CONCEPT", help="Only in this concept's subtree.")] = None,
+    terms: Terms = None,
+    facts: Facts = None,
+    as_json: Json = False,
+) -> None:
+    """Suggest missing edges, parents for new terms, doubtful edges or duplicates."""
+    from taxokg.review.completion import complete
+
+    filters: dict[str, Any] = {"kind": kind, "min_probability": min_probability, "relations": relation or ()}
+    found = complete(model, output, count=count, under=under, terms=terms, facts=facts, **filters)
+    if as_json:
+        for suggestion in found:
+            print(json.dumps(asdict(suggestion)))
+    elif output is None:
+        rows = [(each.head.label, each.relation.label, each.tail.label, each.probability) for each in found]
+        display._table("Suggestions", ["head", "relation", "tail", "probability"], rows)
+    if output is not None:
+        log.info("Wrote %s: %s suggestions.", output, f"{len(found):,}")
+
+
+@app.command()
+def serve(
+    model: ModelFolder,
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8000,
+    host: Annotated[str, Option(metavar="ADDRESS", help="One beyond loopback needs a token.")] = "127.0.0.1",
+    token: Annotated[
+        str | None, Option(envvar="TAXOKG_TOKEN", metavar="TEXT", help="A secret that every request must carry.")
+    ] = None,
+    terms: Terms = None,
+    facts: Facts = None,
+) -> None:
+    """Review suggestions in a browser, and answer queries as JSON."""
+    from taxokg.review.server import serve
+
+    serve(model, host=host, port=port, token=token, terms=terms, facts=facts)
+
+
+@app.command()
+def update(
+    model: ModelFolder,
+    data: Annotated[list[Path] | None, Argument(metavar="[DATA...]", help="New edges and terms.")] = None,
+    columns: Columns = None,
+    is_a: IsA = None,
+    encoding: Encoding = None,
+    language: Language = None,
+) -> None:
+    """Take new files and your decisions into a model, without training it again."""
+    from taxokg.review.updating import update
+
+    changes = update(model, data or None, columns=columns, is_a=is_a, encoding=encoding, language=language)
+    counts = [f"{name.replace('_', ' ')}: {count:,}" for name, count in asdict(changes).items() if count]
+    log.info("%s: %s.", model, ", ".join(counts) or "no new edges or names")
+
+
+@app.command()
+def export(
+    model: ModelFolder,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A new file. Its ending sets the format.")],
+    with_kb: Annotated[bool, Option("--with-kb", help="With the knowledge base, less the rejected edges.")] = False,
+    vectors: Annotated[bool, Option("--vectors", help="The entities' vectors instead: .parquet or .npz.")] = False,
+) -> None:
+    """Write the accepted edges, the reviewed knowledge base, or the vectors."""
+    from taxokg.review.exporting import export
+
+    rows = export(model, output, with_kb=with_kb, vectors=vectors)
+    log.info("Wrote %s: %s %s.", output, f"{rows:,}", "vectors" if vectors else "edges")
