@@ -1,0 +1,38 @@
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pyoxigraph as rdf
+from reviewing import served
+
+DOCS = Path(__file__).parents[1] / "docs"
+SKOS = "http://www.w3.org/2004/02/skos/core#"
+WITHOUT_DOWNLOAD = ["--set", "text_model=none", "--epochs", "5"]
+
+
+def statements(path):
+    return {(each.subject.value, each.predicate.value, each.object.value) for each in rdf.parse(path=path)}
+
+
+def test_the_tutorial_goes_from_skos_to_reviewed_skos(tmp_path, monkeypatch, run):
+    monkeypatch.chdir(shutil.copytree(DOCS / "tutorial", tmp_path / "tutorial"))
+    terms, accepted = Path("new-terms.txt").read_text("utf-8").splitlines(), set()
+    for line in re.findall(r"^taxokg (.*)", (DOCS / "tutorial.md").read_text("utf-8"), re.MULTILINE):
+        command, *arguments = shlex.split(line, comments=True)
+        if command == "serve":
+            with served(*arguments) as client:  # what pressing A on each term sends
+                for each in client.get("api/terms").json()["suggestions"]:
+                    edge = [each[part]["id"] for part in ("head", "relation", "tail")]
+                    client.post("api/decisions", json={"accept": [edge]}).raise_for_status()
+                    accepted.add((edge[0], edge[2]))
+        else:
+            ran = run(command, *arguments, *(WITHOUT_DOWNLOAD if command == "train" else []))
+            assert ran.code == 0, ran.err
+
+    source, reviewed = statements("foods.ttl"), statements("reviewed.ttl")
+    labels = {subject: text for subject, predicate, text in reviewed if predicate == f"{SKOS}prefLabel"}
+    new = {(labels[child], parent) for child, predicate, parent in reviewed - source if predicate == f"{SKOS}broader"}
+    assert source <= reviewed
+    assert new == accepted and {term for term, _ in new} == set(terms)
+    assert Path("foods.ttl").read_bytes() == (DOCS / "tutorial" / "foods.ttl").read_bytes()
