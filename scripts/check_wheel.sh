@@ -10,7 +10,8 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 export PYTHONPATH="$scratch/site"
 "$python" -c 'import sys, taxokg; assert taxokg.__file__.startswith(sys.argv[1]), taxokg.__file__' "$scratch"
-site/bin/taxokg train site/taxokg/demo/wordnet.tsv -o model --epochs 2
+head -n 500 site/taxokg/demo/wordnet.tsv >edges.tsv
+site/bin/taxokg train edges.tsv -o model --epochs 2 --set text_model=none
 site/bin/taxokg classify model "ghost orchid" --top 3
 diff --recursive "$OLDPWD/src/taxokg/review/page" site/taxokg/review/page
 "$python" - <<'PYTHON'

@@ -67,7 +67,9 @@ def test_filters(folder):
 
 
 def test_doubtful_edges_are_known_ones_until_decided(folder):
-    found = edges(complete(folder, kind="doubtful", count=5))
+    doubts = complete(folder, kind="doubtful", count=5)
+    found = edges(doubts)
+    assert all("instead" in doubt.evidence[0].text for doubt in doubts)
     assert len(set(found) & rows_of(evidence_model().kb)) == 5
     Workspace(folder).decide(accept=found[:1], reject=found[1:2])
     assert edges(complete(folder, kind="doubtful", count=3)) == found[2:]

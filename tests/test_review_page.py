@@ -140,5 +140,5 @@ def test_a_wide_tree_loads_in_pages_and_a_model_may_lack_probabilities(browser, 
         page.get_by_role("button", name="Show more (4,900 left)").click()
         expect(page.locator(".tree li")).to_have_count(202)
         page.get_by_role("link", name="Review", exact=True).click()
-        expect(page.locator(".detail h1")).to_have_text("twig is a root")
+        expect(page.locator(".detail h1")).to_have_text("twig is-a root")
         assert "%" not in page.locator("main").inner_text()

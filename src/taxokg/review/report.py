@@ -20,10 +20,10 @@ PAGE = Path(__file__).with_name("page")
 _OPENING = '<!doctype html>\n<html lang="en"><head><meta name="generator" content="taxokg">'
 _TASKS = {"concepts": "Parents", "facts": "Facts"}
 _METRICS = {
-    "map": ("MAP", "Mean average precision of the first 15 parents"),
-    "p@1": ("P@1", "Share of terms whose first parent is right"),
-    "mrr": ("MRR", "Mean of one over the rank of the true answer"),
-    "hits@10": ("Hits@10", "Share of true answers among the first ten"),
+    "map": ("MAP", "Mean average precision at 15"),
+    "p@1": ("P@1", "Terms whose first parent is right"),
+    "mrr": ("MRR", "Mean of 1 / rank of the true answer"),
+    "hits@10": ("Hits@10", "True answers in the first ten"),
     "mr": ("Mean rank", "Of the true answer"),
     "ece": ("Calibration error", "Mean gap between probability and the share that was true"),
     "recall": ("Retrieval recall", "Share of true answers that reach the reranker"),
@@ -57,7 +57,7 @@ def sections(model: Model, report: Report | None) -> str:
         for metric in _HEADLINES.get(task, ())
         if metric in figures
     ]
-    plots = [*_reliability(tasks), *_training(model.history)]
+    plots = [*_reliability(tasks), *_training(model)]
     parts = (
         tag("h1", "Model quality"),
         tag("p", about, class_="muted"),
@@ -94,11 +94,14 @@ def _reliability(tasks: Report) -> list[Element]:
     ]
     if not any(line.points for line in lines):
         return []
-    note = "On the dashed line, answers given 70% are held-out edges 70% of the time."
+    note = "On the dashed line, probabilities are exact."
     return [_panel("Reliability", note, chart(lines, "Probability", "Share that was true", diagonal=True))]
 
 
-def _training(history: list[dict[str, Any]]) -> list[Element]:
+def _training(model: Model) -> list[Element]:
+    history = model.history
+    note = "Of the embedding model alone, without the evidence." if model.judge else "A point for each validation."
+
     def line(name: str, colour: str, key: str) -> Line:
         return Line(name, colour, [(check["seconds"], check[key]) for check in history if check.get(key) is not None])
 
@@ -107,7 +110,7 @@ def _training(history: list[dict[str, Any]]) -> list[Element]:
         ("Training loss", "Loss", [line("Loss", "loss", "loss")]),
     )
     return [
-        _panel(title, "One point for each validation during training.", chart(drawn, "Seconds", axis))
+        _panel(title, note, chart(drawn, "Seconds", axis))
         for title, axis, lines in plots
         if (drawn := [each for each in lines if each.points])
     ]

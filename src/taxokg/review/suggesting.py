@@ -10,6 +10,7 @@ import numpy as np
 
 from taxokg.errors import InputError
 from taxokg.evidence.reasons import Reason
+from taxokg.formats.queries import ASKED
 from taxokg.kb.base import IS_A
 from taxokg.kb.names import Ints
 from taxokg.ranking.model import Model
@@ -78,7 +79,7 @@ class Finder:
                 if len(chosen) == count or len(likely) < len(candidates) or len(candidates) < asked / 2:
                     break
                 asked *= _GROWTH
-            self._explain(graph.index, [edge for edge, _ in chosen])
+            self._explain(graph.index, wanted.kind, [edge for edge, _ in chosen])
         return [Suggestion.of(graph, edge, chance, self._evidence[edge]) for edge, chance in chosen]
 
     def _ask(self, index: Index, kind: Kind, count: int, relations: Ints | None, entities: Ints | None) -> Candidates:
@@ -94,9 +95,24 @@ class Finder:
             rows, probabilities = missing_edges(self.model, count, relations=relations, entities=entities)
         return list(zip(index.edges(rows), probabilities.tolist(), strict=True))
 
-    def _explain(self, index: Index, edges: list[Edge]) -> None:
+    def _explain(self, index: Index, kind: Kind, edges: list[Edge]) -> None:
         if new := [edge for edge in edges if edge not in self._evidence]:
-            self._evidence.update(zip(new, explained(self.model, index.rows(new)), strict=True))
+            reasons = _rivals(self.model, new) if kind == "doubtful" else explained(self.model, index.rows(new))
+            self._evidence.update(zip(new, reasons, strict=True))
+
+
+def _rivals(model: Model, edges: list[Edge]) -> list[list[Reason]]:
+    """A known edge would be its own evidence, so a doubt is explained by what the model would put in its place."""
+    # An entity may be called "?", and cannot be asked about.
+    asked = [(head, relation, ASKED) if ASKED not in (head, relation) else None for head, relation, _ in edges]
+    results = iter(model.predict([query for query in asked if query], top=2))
+    wording = "The model suggests “{0.label}” instead ({0.probability:.0%})."
+    return [
+        [Reason(wording.format(rival), -(rival.probability or 0), []) for rival in next(results).answers]
+        if query
+        else []
+        for query in asked
+    ]
 
 
 def subtree(graph: Graph, concept: str) -> Ints:

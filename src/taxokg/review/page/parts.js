@@ -6,7 +6,7 @@ export const addressOf = (term) => `#/taxonomy${query({ term: term.id })}`;
 export const termLink = (term) => h("a.term", { href: addressOf(term), title: term.id }, term.label);
 
 const WORDING = new Map([
-  ["is_a", "is a"],
+  ["is_a", "is-a"],
   ["same_as", "is the same as"],
 ]);
 export const relationName = (label) => WORDING.get(label) ?? label;
@@ -25,8 +25,8 @@ export function trail(path, draw = termLink) {
   );
 }
 
-/** The tail's way from the root, if it says more than the edge itself. */
-export const trailOf = (link, draw) => isParent(link) && link.path.length > 1 && trail(link.path, draw);
+/** A suggested parent's way from the root. */
+export const trailOf = (link, draw) => isParent(link) && (link.path.length > 1 ? trail(link.path, draw) : "top level");
 
 export function percent(probability) {
   if (probability < 0.01) return "<1%";

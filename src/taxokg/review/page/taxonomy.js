@@ -11,7 +11,8 @@ async function suggestionsAbout(entity, summary) {
     summary.taxonomy_edges && post("place", { term: entity.id, top: 3 }),
     summary.has_probabilities && summary.facts && get("suggestions", { kind: "facts", about: entity.id, count: 5 }),
   ]);
-  return queues.flatMap((queue) => (queue ? queue.suggestions : []));
+  const suggestions = queues.flatMap((queue) => (queue ? queue.suggestions : []));
+  return suggestions.sort((first, second) => second.probability - first.probability);
 }
 
 function suggestedRow(link) {
