@@ -42,7 +42,7 @@ def likely_duplicates(index: Index) -> dict[Edge, list[Reason]]:
     links, rows = kb.with_edges(kb.edges * np.array([1, 0, 1])), np.insert(pairs, 1, 0, axis=1)  # of whatever relation
     linked = links.states(rows) | links.states(rows[:, ::-1])
 
-    scored = []
+    duplicates = {}
     for row, (first, second) in enumerate(pairs.tolist()):
         affinity = float(affinities[row])
         if (first, second) in namesakes:
@@ -51,17 +51,14 @@ def likely_duplicates(index: Index) -> dict[Edge, list[Reason]]:
             continue  # an edge between two entities tells them apart
         else:
             text = _likeness(names[first], names[second]) if kb.has_text and close[row] else 0
-            wording = "Their names differ by a few letters"
+            wording = "Their names differ by a few letters."
         if text or affinity >= _LEAST_AFFINITY:
             reasons = [Reason(wording, text, [])] if text else []
             if shared[row]:
-                reasons.append(
-                    Reason(f"Edges in common: {shared[row]:.0f} (affinity {affinity:.2f})", _AFFINITY * affinity, [])
-                )
-            scored.append(
-                (text + _AFFINITY * affinity, (kb.entities.ids[first], SAME_AS, kb.entities.ids[second]), reasons)
-            )
-    return {edge: reasons for _, edge, reasons in sorted(scored, key=lambda each: -each[0])}
+                wording = f"Edges in common: {shared[row]:.0f} (affinity {affinity:.2f})."
+                reasons.append(Reason(wording, _AFFINITY * affinity, []))
+            duplicates[kb.entities.ids[first], SAME_AS, kb.entities.ids[second]] = reasons
+    return dict(sorted(duplicates.items(), key=lambda pair: -sum(reason.weight for reason in pair[1])))
 
 
 def _namesakes(index: Index) -> dict[tuple[int, int], tuple[float, str]]:
@@ -70,11 +67,11 @@ def _namesakes(index: Index) -> dict[tuple[int, int], tuple[float, str]]:
     for entity, text in index.texts.iter_rows():
         owners[text].add(names.numbers[entity])
     by_synonym = {
-        pair: (_SHARED_SYNONYM, f"Both are called “{text}”")
+        pair: (_SHARED_SYNONYM, f"Both are called “{text}”.")
         for text, numbers in owners.items()
         for pair in pairwise(sorted(numbers))
     }
-    wording = "Their labels differ at most in case, accents, punctuation or a plural"
+    wording = "Their labels differ at most in case, accents, punctuation or a plural."
     return by_synonym | {pair: (_SAME_LABEL, wording) for group in near_duplicates(names) for pair in pairwise(group)}
 
 

@@ -15,8 +15,9 @@ from taxokg.kb.base import IS_A
 from taxokg.kb.names import Ints
 from taxokg.ranking.model import Model
 from taxokg.ranking.proposals import doubtful_edges, explained, missing_edges
+from taxokg.ranking.queries import Answer
 from taxokg.review.browsing import existing
-from taxokg.review.duplicates import SAME_AS, likely_duplicates
+from taxokg.review.duplicates import likely_duplicates
 from taxokg.review.graph import Graph, reach
 from taxokg.review.index import Index, Link, Term
 from taxokg.review.rules import Proposals, has_obsolete_end
@@ -76,7 +77,8 @@ class Finder:
                 allows = _rule(graph, wanted.kind)
                 inside = _within(graph.index, likely, relations, entities)
                 chosen = list(islice(((edge, chance) for edge, chance in inside if allows(edge)), count))
-                if len(chosen) == count or len(likely) < len(candidates) or len(candidates) < asked / 2:
+                no_more = len(likely) < len(candidates) or len(candidates) < asked / 2  # it gives about what is asked
+                if len(chosen) == count or no_more:
                     break
                 asked *= _GROWTH
             self._explain(graph.index, wanted.kind, [edge for edge, _ in chosen])
@@ -103,16 +105,16 @@ class Finder:
 
 def _rivals(model: Model, edges: list[Edge]) -> list[list[Reason]]:
     """A known edge would be its own evidence, so a doubt is explained by what the model would put in its place."""
-    # An entity may be called "?", and cannot be asked about.
-    asked = [(head, relation, ASKED) if ASKED not in (head, relation) else None for head, relation, _ in edges]
-    results = iter(model.predict([query for query in asked if query], top=2))
-    wording = "The model suggests “{0.label}” instead ({0.probability:.0%})."
-    return [
-        [Reason(wording.format(rival), -(rival.probability or 0), []) for rival in next(results).answers]
-        if query
-        else []
-        for query in asked
-    ]
+    askable = [edge for edge in edges if ASKED not in edge[:2]]  # an entity may be called "?"
+    results = model.predict([(head, relation, ASKED) for head, relation, _ in askable], top=2)
+    rivals = {edge: result.answers for edge, result in zip(askable, results, strict=True)}
+
+    def reason(rival: Answer) -> Reason:
+        return Reason(
+            f"The model suggests “{rival.label}” instead ({rival.probability:.0%}).", -(rival.probability or 0), []
+        )
+
+    return [[reason(rival) for rival in rivals.get(edge, [])] for edge in edges]
 
 
 def subtree(graph: Graph, concept: str) -> Ints:
@@ -156,7 +158,6 @@ def _rule(graph: Graph, kind: Kind) -> Callable[[Edge], bool]:
     if kind == "doubtful":
         return lambda edge: edge not in graph.verdicts
     if kind == "duplicates":
-        return lambda edge: (
-            not (has_obsolete_end(graph, edge) or {edge, (edge[2], SAME_AS, edge[0])} & graph.verdicts.keys())
-        )
+        decided = graph.verdicts
+        return lambda edge: not (edge in decided or edge[::-1] in decided or has_obsolete_end(graph, edge))
     return Proposals(graph).admit
