@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from taxokg.ranking.evaluate import evaluate
     from taxokg.ranking.model import Model
     from taxokg.ranking.train import train
+    from taxokg.review.completion import complete
+    from taxokg.review.exporting import export
+    from taxokg.review.server import serve
+    from taxokg.review.updating import update
 
 __all__ = [
     "Config",
@@ -22,13 +26,17 @@ __all__ = [
     "Model",
     "align",
     "build_metagraph",
+    "complete",
     "convert",
     "evaluate",
+    "export",
     "inspect",
     "load",
+    "serve",
     "similar",
     "split",
     "train",
+    "update",
 ]
 
 # Each name is imported on first use, so that the command line starts without PyTorch.
@@ -41,6 +49,10 @@ _HOMES = {
     "align": "formats.operations",
     "build_metagraph": "metagraph.operations",
     "similar": "metagraph.operations",
+    "complete": "review.completion",
+    "export": "review.exporting",
+    "serve": "review.server",
+    "update": "review.updating",
     "convert": "formats.operations",
     "evaluate": "ranking.evaluate",
     "inspect": "formats.operations",

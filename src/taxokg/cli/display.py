@@ -81,7 +81,7 @@ def results(found: list[Result], as_json: bool) -> None:
             (place, _shown(answer), answer.probability if weighed else answer.score, _remark(answer))
             for place, answer in enumerate(result.answers, 1)
         ]
-        _table(title + unseen, ["#", "answer", *(["probability", "why"] if weighed else ["score", ""])], rows)
+        print_table(title + unseen, ["#", "answer", *(["probability", "why"] if weighed else ["score", ""])], rows)
 
 
 def _remark(answer: Answer) -> str:
@@ -94,7 +94,7 @@ def similar(found: list[tuple[str, list[Similar]]], as_json: bool) -> None:
         if as_json:
             print(json.dumps({"query": entity, "answers": [other._asdict() for other in others]}))
         else:
-            _table(entity, ["entity", "affinity"], [(_shown(other), other.affinity) for other in others])
+            print_table(entity, ["entity", "affinity"], [(_shown(other), other.affinity) for other in others])
 
 
 def figures(report: dict[str, Any], as_json: bool) -> None:
@@ -105,14 +105,16 @@ def figures(report: dict[str, Any], as_json: bool) -> None:
         groups = {"all": overall} | {name: overall[name] for name in ("seen", "unseen") if name in overall}
         if overall.get("queries") != 0:
             metrics = [name for name in overall if name not in (*groups, "reliability")]
-            _table(task, ["", *groups], [(name, *(group.get(name) for group in groups.values())) for name in metrics])
+            print_table(
+                task, ["", *groups], [(name, *(group.get(name) for group in groups.values())) for name in metrics]
+            )
 
 
 def _shown(name: Answer | Similar) -> str:
     return name.label if name.label == name.id else f"{name.label} [{name.id}]"
 
 
-def _table(title: str, header: list[str], rows: Iterable[tuple[Any, ...]]) -> None:
+def print_table(title: str, header: list[str], rows: Iterable[tuple[Any, ...]]) -> None:
     """Cells are Text objects, so that brackets in a name are never read as markup."""
     from rich import box
     from rich.console import Console

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from taxokg.cli.display import _table
+from taxokg.cli.display import print_table
 
 _BAR_WIDTH = 30
 
@@ -20,13 +20,13 @@ def statistics(report: dict[str, Any], as_json: bool) -> None:
         for name, count in health.items()
         if name != "examples"
     ]
-    _table("Health", ["", "count", "examples"], rows)
+    print_table("Health", ["", "count", "examples"], rows)
     _groups("Share of names that training lacks", report["unseen"])
     _groups("Overlap between splits", report["overlap"])
     for kind, bins in report["histograms"].items():
         bars = [(edges, size, "#" * -(-_BAR_WIDTH * size // max(bins.values()))) for edges, size in bins.items()]
         if bars:
-            _table(f"{kind.capitalize()} by number of edges", ["edges", kind, ""], bars)
+            print_table(f"{kind.capitalize()} by number of edges", ["edges", kind, ""], bars)
 
 
 def _examples(kind: str, examples: list[list[dict[str, str]]], count: int) -> str:
@@ -38,4 +38,4 @@ def _examples(kind: str, examples: list[list[dict[str, str]]], count: int) -> st
 def _groups(title: str, groups: dict[str, dict[str, Any]]) -> None:
     if groups:
         names = next(iter(groups.values()))
-        _table(title, ["", *groups], [(name, *(group[name] for group in groups.values())) for name in names])
+        print_table(title, ["", *groups], [(name, *(group[name] for group in groups.values())) for name in names])

@@ -45,7 +45,7 @@ def complete(
             print(json.dumps(asdict(suggestion)))
     elif output is None:
         rows = [(each.head.label, each.relation.label, each.tail.label, each.probability) for each in found]
-        display._table("Suggestions", ["head", "relation", "tail", "probability"], rows)
+        display.print_table("Suggestions", ["head", "relation", "tail", "probability"], rows)
     if output is not None:
         log.info("Wrote %s: %s suggestions.", output, f"{len(found):,}")
 

@@ -16,15 +16,14 @@ class Calibrator(nn.Module):
         last = nn.Linear(24, 3)
         for weights in last.parameters():
             nn.init.zeros_(weights)
-        self.curve = nn.Sequential(nn.Linear(SITUATIONS + 3, 24), nn.SiLU(), last)
+        self.curve = nn.Sequential(nn.Linear(SITUATIONS + 2, 24), nn.SiLU(), last)
 
-    def forward(self, scores: Tensor, situations: Tensor, complete: Tensor) -> Tensor:
-        """`complete` says for each question whether the embedding model had a say, as it has once training is over."""
+    def forward(self, scores: Tensor, situations: Tensor) -> Tensor:
         # A candidate that is only there because it was asked about takes no share from the others.
         asked, retrieved = scores.tensor_split([max(scores.shape[1] - BY_EMBEDDING - BY_SIGNALS, 0)], 1)
         total = retrieved.logsumexp(1, keepdim=True).clamp(min=EMPTY / 100)
         logs = retrieved - total
-        outline = torch.stack([-(logs.exp() * logs).sum(1) / 2, logs.amax(1).clamp(min=-6) / 2, complete.float()], 1)
+        outline = torch.stack([-(logs.exp() * logs).sum(1) / 2, logs.amax(1).clamp(min=-6) / 2], 1)
         slope, bend, shift = self.curve(torch.cat([situations, outline], 1))[..., None].unbind(1)
         logs = torch.cat([functional.logsigmoid(asked - total), logs], 1)
         return slope.exp() * logs - bend.exp() * (1.05 - logs.exp()).log() + shift

@@ -53,4 +53,6 @@ def examples(
         sheets = sheets_of(index, batch, found, chances)
         keys = (batch.given * base + batch.relations)[:, None] * count + found.candidates
         is_right = (right[np.searchsorted(right, keys) % len(right)] == keys) & (found.candidates >= 0)
-        yield Examples(sheets, torch.from_numpy(is_right), torch.from_numpy(batch.given))
+        yield Examples(
+            sheets._replace(features=sheets.features.half()), torch.from_numpy(is_right), torch.from_numpy(batch.given)
+        )

@@ -11,7 +11,7 @@ from taxokg.evidence.examples import Examples, examples
 from taxokg.evidence.hiding import QUESTIONS_WANTED, directed, folds
 from taxokg.evidence.index import Index
 from taxokg.evidence.judge import Judge
-from taxokg.evidence.learning import adjust_members, fit_calibrator, fit_members
+from taxokg.evidence.learning import adjust_members, calibrate, fit_members
 from taxokg.evidence.scorer import EvidenceScorer
 from taxokg.evidence.sense import nonsense_tests
 from taxokg.evidence.wording import Words
@@ -58,7 +58,7 @@ def fit_judge(
     fit_members(judge, hidden, clock.share(0.3))
     parts = [(hidden, judge.unbiased_scores(hidden.sheets, hidden.given))]
     if not len(valid):
-        fit_calibrator(judge.calibrator, parts)
+        calibrate(judge, parts)
         return judge, None
     exam = Exam(train, valid)
     exam.shorten(_MOST_VALIDATION, seed)
@@ -70,7 +70,7 @@ def fit_judge(
     )
     pace = len(checked.given) / (time.monotonic() - started)
     adjust_members(judge, checked, clock.share(0.4))
-    fit_calibrator(judge.calibrator, [*parts, (checked, judge.unbiased_scores(checked.sheets, checked.given))])
+    calibrate(judge, [*parts, (checked, judge.unbiased_scores(checked.sheets, checked.given))])
     seconds = clock.share(0.4)
     exam.shorten(_MOST_REPORTED if seconds is None else int(np.clip(pace * seconds / 3, 20, _MOST_REPORTED)), seed)
     return judge, exam.take(EvidenceScorer(index, embedding, judge, unbiased=True), top=0)[0]

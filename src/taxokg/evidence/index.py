@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -10,19 +11,21 @@ import torch
 from scipy.sparse import csr_array
 
 from taxokg.evidence import tally
-from taxokg.evidence.links import Links
+from taxokg.evidence.links import UP, Links
+from taxokg.evidence.profiles import LIKE_ANSWERS, aim_probes
 from taxokg.evidence.question import Room
 from taxokg.evidence.rules import Rules, mine
-from taxokg.evidence.shortlist import FEATURES, Asked, Shortlists, Tables, fill
+from taxokg.evidence.shortlist import ANSWER_LEANING, FEATURES, OWN_LEANING, Asked, Shortlists, Tables, fill
 from taxokg.evidence.wording import Words
 from taxokg.kb.base import KnowledgeBase
 from taxokg.kb.names import Bools, Floats, Ints
 from taxokg.kernels.jit import in_parallel
 from taxokg.text.meanings import Meanings
-from taxokg.text.reader import unit
+from taxokg.text.reader import on_grid, unit
 
 _CONTEXT_WIDTH, _USAGE_WIDTH = 128, 48
 _OWN_NAME = 0.3  # an entity is part of its own context, so that a new term has one
+_FEWEST_NEW_CONCEPTS = 30
 _WORK_A_QUESTION = 500_000
 
 
@@ -51,7 +54,12 @@ class Index:
         roles = unit(np.hstack([askers, askers[np.arange(directed) ^ 1]]))
         views = meanings.entities, context, usage
         spans = np.cumsum([0, *(view.shape[1] for view in views)])
-        return cls(kb, meanings, Tables(links, words or Words.of(kb.entities), np.hstack(views), spans, lengths), roles)
+        return cls(
+            kb,
+            meanings,
+            Tables(links, words or Words.of(kb.entities), on_grid(np.hstack(views)), spans, lengths),
+            on_grid(roles),
+        )
 
     def widened(self, kb: KnowledgeBase, meanings: Meanings) -> Index:
         """For the same edges among more names, without reading the edges again."""
@@ -60,7 +68,7 @@ class Index:
             words = words.joined(Words.of(kb.entities.take(np.arange(len(old), len(kb.entities)))))
         vectors = np.pad(old, ((0, len(kb.entities) - len(old)), (0, 0)))
         vectors[len(old) :, : spans[1]] = meanings.entities[len(old) :]
-        vectors[len(old) :, spans[1] : spans[2]] = unit(meanings.entities[len(old) :, :_CONTEXT_WIDTH])
+        vectors[len(old) :, spans[1] : spans[2]] = on_grid(unit(meanings.entities[len(old) :, :_CONTEXT_WIDTH]))
         lengths = np.pad(lengths, ((0, 0), (0, len(vectors) - len(old))))
         roles = np.pad(self.roles, ((0, 2 * len(kb.relations) - len(self.roles)), (0, 0)))
         tables = Tables(links.widened(kb), words, vectors, spans, lengths)
@@ -85,6 +93,14 @@ class Index:
         in_parallel(run, len(given), len(given) * _WORK_A_QUESTION)
         return out
 
+    @cached_property
+    def is_concept(self) -> Bools:
+        return np.bincount(self.kb.concepts, minlength=len(self.kb.entities)) > 0
+
+    def discount(self, allowed: Bools) -> float:
+        """For a parent that has no child yet. Whatever chance there is of one, all such candidates share it."""
+        return 1 / (1 + np.count_nonzero(allowed > self.is_concept) / _FEWEST_NEW_CONCEPTS)
+
     def _asked(self, given: Ints, relations: Ints, allowed: Bools, named: Ints) -> Asked:
         vectors = torch.from_numpy(self.tables.vectors)
         alike = torch.zeros(len(given), tally.WAYS, len(vectors))
@@ -92,14 +108,21 @@ class Index:
             torch.mm(vectors[given, start:stop], vectors[:, start:stop].T, out=alike[:, way])
         distinct, kinds = np.unique(relations, return_inverse=True)
         worded, used = _cosines(self.meanings.relations, distinct // 2), _cosines(self.roles, distinct)
+        given, relations = np.array(given), np.array(relations)
+        probes = aim_probes(self.tables.links, self.tables.vectors, given, relations, kinds, worded)
+        names = vectors[:, : self.tables.spans[1]]
+        answers = torch.from_numpy(on_grid(probes[:, LIKE_ANSWERS, : names.shape[1]]))
+        leanings = (answers @ names.T).mul_(ANSWER_LEANING).add_(alike[:, tally.NAME], alpha=OWN_LEANING).exp_().numpy()
+        # A steeper discount would keep even a concept that the term's own name ends in off the shortlist.
+        leanings[relations == UP] *= np.where(self.is_concept, 1, self.discount(allowed) ** 0.5).astype(np.float32)
         self._mine([relation for relation in distinct.tolist() if relation not in self.rules])
         rules = [self.rules[relation] for relation in distinct.tolist()]
         starts = np.cumsum([0, *(len(each.chains) for each in rules)])
         joined = Rules(*map(np.concatenate, zip(*rules, strict=True)))
-        given, relations, allowed, named = (
-            np.array(values, order="C") for values in (given, relations, allowed, named)
+        allowed, named = np.array(allowed), np.array(named, order="C")
+        return Asked(
+            given, relations, alike.numpy(), probes, leanings, kinds, worded, used, starts, joined, allowed, named
         )
-        return Asked(given, relations, alike.numpy(), kinds, worded, used, starts, joined, allowed, named)
 
     def _mine(self, relations: list[int]) -> None:
         def run(start: int, stop: int) -> None:

@@ -8,17 +8,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from taxokg.evidence.calibration import Calibrator
 from taxokg.evidence.combiner import EMPTY, Combiner
 from taxokg.evidence.examples import Examples
-from taxokg.evidence.judge import MEMBERS, Judge
+from taxokg.evidence.judge import MEMBERS, Judge, blended
 from taxokg.evidence.links import UP
 from taxokg.evidence.sheets import BY_EMBEDDING, BY_SIGNALS
 from taxokg.training.schedule import progress
 
-_BATCH, _PASSES, _FEWEST_STEPS = 64, 3, 40
+_BATCH, _PASSES, _FEWEST_STEPS = 64, 2, 40
 _FEWEST_TO_ADJUST = 1000  # validation questions
 _CALIBRATION_STEPS = 400
+_LEVELLING = 0.2
+_BESIDE_EMBEDDING, _BLEND_STIFFNESS, _MOST_TO_BLEND = 0.85, 100, 8000
 
 
 def fit_members(judge: Judge, folds: Examples, seconds: float | None) -> None:
@@ -45,31 +46,58 @@ def adjust_members(judge: Judge, valid: Examples, seconds: float | None) -> None
         judge.load_state_dict(weights)
 
 
-def fit_calibrator(calibrator: Calibrator, parts: Sequence[tuple[Examples, Tensor]]) -> None:
+def calibrate(judge: Judge, parts: Sequence[tuple[Examples, Tensor]]) -> None:
     """`parts` has the examples from folds and then any from validation edges, each with their unbiased scores."""
 
     def widened(values: Tensor, filler: float) -> Tensor:
         return functional.pad(values, (BY_EMBEDDING + BY_SIGNALS - values.shape[1], 0), value=filler)
 
-    scores = torch.cat([widened(own, EMPTY) for _, own in parts])
+    judge.blends[0] = _fit_blend(judge.blends[0], *parts[0])
+    judge.blends[1] = judge.blends[0] * _BESIDE_EMBEDDING
+    if len(parts) > 1:
+        judge.blends[1] = _fit_blend(judge.blends[1], *parts[1])
+    pairs = zip(judge.blends, parts, strict=False)
+    scores = torch.cat([widened(blended(blend, own, examples.sheets), EMPTY) for blend, (examples, own) in pairs])
     right = torch.cat([widened(examples.right.float(), 0) for examples, _ in parts])
     situations = torch.cat([examples.sheets.situations for examples, _ in parts])
-    is_up = torch.cat([examples.sheets.relations == UP for examples, _ in parts])
-    complete = torch.arange(len(scores)) >= len(parts[0][1])
-    # Questions for a parent are often few, but matter as much as the rest.
-    rows = torch.cat([torch.arange(len(scores)), *[(is_up | complete).nonzero()[:, 0]] * 3])
+    rows = _with_more_terms(torch.arange(len(scores)), torch.cat([examples.sheets.relations for examples, _ in parts]))
 
     def loss(batch: Tensor) -> Tensor:
-        odds = calibrator(scores[batch], situations[batch], complete[batch])
-        weights = (scores[batch] > EMPTY) / len(batch)
+        odds, weights = judge.calibrator(scores[batch], situations[batch]), (scores[batch] > EMPTY) / len(batch)
         return functional.binary_cross_entropy_with_logits(odds, right[batch], weights, reduction="sum")
 
-    _descend(calibrator, loss, rows, min(_CALIBRATION_STEPS, len(scores)), 128, 0.01, None)
+    _descend(judge.calibrator, loss, rows, min(_CALIBRATION_STEPS, len(scores)), 128, 0.01, None)
+
+
+def _fit_blend(start: Tensor, examples: Examples, scores: Tensor) -> Tensor:
+    """The blend under which the right answers are most likely. Few examples leave it near `start`."""
+    rows = examples.right.any(1).nonzero()[:, 0]
+    rows = rows[:: len(rows) // _MOST_TO_BLEND + 1]
+    sheets, right, scores = examples.sheets.take(rows), examples.right[rows], scores[rows]
+    blend = start.clone().requires_grad_()
+    optimizer = torch.optim.LBFGS([blend], line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        optimizer.zero_grad()
+        misfit = (_surprises(blended(blend, scores, sheets), right).sum(1) / right.sum(1)).sum()
+        total = (misfit + _BLEND_STIFFNESS * (blend - start).square().sum()) / (len(rows) + 1)
+        total.backward()
+        return total
+
+    optimizer.step(loss)
+    return blend.detach().clamp(min=torch.tensor([0.1, -1]))
+
+
+def _with_more_terms(rows: Tensor, relations: Tensor) -> Tensor:
+    """Questions for a parent are often few, but matter as much as the rest."""
+    terms = rows[relations[rows] == UP]
+    return torch.cat([rows, *[terms] * min((len(rows) - len(terms)) // max(len(terms), 1), 3)])
 
 
 def _fit_each(judge: Judge, examples: Examples, passes: int, rate: float, seconds: float | None) -> None:
     for number, member in enumerate(judge.members):
         rows = ((examples.given % MEMBERS != number) & examples.right.any(1)).nonzero()[:, 0]
+        rows = _with_more_terms(rows, examples.sheets.relations)
 
         def loss(batch: Tensor, member: nn.Module = member) -> Tensor:
             taken = examples.take(batch)
@@ -80,9 +108,14 @@ def _fit_each(judge: Judge, examples: Examples, passes: int, rate: float, second
 
 
 def _losses(scores: Tensor, examples: Examples) -> Tensor:
-    """For each question, the cross-entropy of each right answer against all the wrong ones."""
-    wrong = scores.masked_fill(examples.right, EMPTY).logsumexp(1, keepdim=True)
-    return (functional.softplus(wrong - scores) * examples.right).sum(1) / examples.right.sum(1) ** 0.6
+    """For each question, a cross-entropy that levels off, so that answers which nothing points to do not lead."""
+    each = -(-_LEVELLING * _surprises(scores, examples.right)).expm1() / _LEVELLING
+    return each.sum(1) / examples.right.sum(1) ** torch.where(examples.sheets.relations == UP, 1, 0.3)
+
+
+def _surprises(scores: Tensor, right: Tensor) -> Tensor:
+    """Minus the log share of each right answer against all the wrong ones."""
+    return functional.softplus(scores.masked_fill(right, EMPTY).logsumexp(1, keepdim=True) - scores) * right
 
 
 def _descend(

@@ -35,10 +35,9 @@ class Room(NamedTuple):
 
 
 @in_place
-def worded_like(question: Question, relation: int) -> float:
-    """From 0 to 1: how far a directed relation says what the question's says."""
-    cosine = max(question.worded[relation // 2], 0)
-    return cosine**3 if relation % 2 == question.relation % 2 else 0
+def worded_like(cosines: Floats, asked: int, relation: int) -> float:
+    """From 0 to 1: how far a directed relation says what the one asked says."""
+    return max(cosines[relation // 2], 0) ** 3 if relation % 2 == asked % 2 else 0
 
 
 @in_place

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from taxokg.evidence import tally
+from taxokg.evidence.judge import blended
 from taxokg.evidence.scorer import EvidenceScorer
 from taxokg.evidence.sheets import Sheets, embedded, sheets_of, without
 from taxokg.kb.base import IS_A, IS_A_NAME, KnowledgeBase
@@ -16,8 +17,8 @@ _FRONT = 8
 
 # The families of signals behind each kind of reason, and its sentence.
 _KINDS = (
-    (("votes", "peers"), "{other} is like {given}{way}, and {edges}."),
-    (("loose votes", "loose peers"), "{other} is like {given}{way}, and {edges}."),
+    (("votes", "peers"), "{other} is like {given}, and {edges}."),
+    (("loose votes", "loose peers"), "{other} is like {given}, and {edges}."),
     (("taxonomy",), "Relatives in the taxonomy: {edges}."),
     (("links",), "The two are linked already: {edges}."),
     (("steps",), "Two steps lead there: {edges}."),
@@ -29,7 +30,6 @@ _KINDS = (
     (("embedding",), "The embedding model ranks it high."),
 )
 _SIGNALS = [[n for n, (_, family) in enumerate(tally.SIGNALS) if family in families] for families, _ in _KINDS]
-_WAYS = {"name": " in name", "context": " in what surrounds it", "usage": " in its relations", "facts": " in its facts"}
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,10 @@ def edge_reasons(scorer: EvidenceScorer, edges: Ints) -> list[list[Reason]]:
     ):
         both = found[row] + [new for new in more if all(sorted(new.edges) != sorted(old.edges) for old in found[row])]
         found[row] = sorted(both, key=lambda reason: -reason.weight)[:_MOST_REASONS]
-    return found
+    kb = scorer.index.kb
+    return [
+        [stated(kb, edge)] if known else own for edge, known, own in zip(edges, kb.states(edges), found, strict=True)
+    ]
 
 
 def stated(kb: KnowledgeBase, edge: Ints) -> Reason:
@@ -79,7 +82,9 @@ def stated(kb: KnowledgeBase, edge: Ints) -> Reason:
 def _weights(scorer: EvidenceScorer, sheets: Sheets) -> np.ndarray:
     """Question x place x kind of reason."""
     variants = Sheets.joined([sheets, *(without(sheets, families) for families, _ in _KINDS)])
-    scores = scorer.judge.scores(variants).unflatten(0, (len(_KINDS) + 1, -1))
+    scores = blended(scorer.judge.blends[1], scorer.judge.scores(variants), variants).unflatten(
+        0, (len(_KINDS) + 1, -1)
+    )
     return torch.movedim(scores[0] - scores[1:], 0, -1).numpy()
 
 
@@ -87,19 +92,18 @@ def _reasons(
     scorer: EvidenceScorer, given: int, answer: int, weights: np.ndarray, features: np.ndarray, cited: Ints
 ) -> list[Reason]:
     kb, found = scorer.index.kb, []
-    labels, largest_parts = kb.entities.labels, features[2 : 2 + 2 * tally.COUNT : 2]
+    labels, sums = kb.entities.labels, features[1 : 1 + tally.COUNT]
     for kind in np.argsort(-weights, kind="stable"):
         if weights[kind] < _LEAST_WEIGHT or len(found) == _MOST_REASONS:
             break
         words, edges = {"given": f"“{labels[given]}”", "answer": f"“{labels[answer]}”"}, np.empty((0, 3), np.int64)
         if _SIGNALS[kind]:
-            signal = _SIGNALS[kind][largest_parts[_SIGNALS[kind]].argmax()]
+            signal = _SIGNALS[kind][sums[_SIGNALS[kind]].argmax()]
             edges = scorer.index.tables.links.edges(cited[signal][cited[signal] >= 0])
             if not len(edges):
                 continue
             other = edges[-1, 0] if edges[-1, 2] == answer else edges[-1, 2]
-            way = _WAYS.get(tally.SIGNALS[signal][0].rpartition(" ")[2], "")
-            words |= {"other": f"“{labels[other]}”", "way": way, "edges": "; ".join(_said(kb, edge) for edge in edges)}
+            words |= {"other": f"“{labels[other]}”", "edges": "; ".join(_said(kb, edge) for edge in edges)}
         ids = [_ids(kb, edge) for edge in edges]
         if not ids or all(ids != earlier.edges for earlier in found):
             found.append(Reason(_KINDS[kind][1].format_map(words), float(weights[kind]), ids))
@@ -107,7 +111,7 @@ def _reasons(
 
 
 def _said(kb: KnowledgeBase, edge: Ints) -> str:
-    relation = "is a" if edge[1] == IS_A else kb.relations.labels[edge[1]]
+    relation = "is under" if edge[1] == IS_A else kb.relations.labels[edge[1]]
     return f"“{kb.entities.labels[edge[0]]}” {relation} “{kb.entities.labels[edge[2]]}”"
 
 

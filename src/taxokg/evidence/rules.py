@@ -109,40 +109,23 @@ def follow_paths(links: Links, rules: Rules, question: Question, tally: Tally, r
 
 @in_place
 def apply_fact_rules(links: Links, question: Question, tally: Tally, room: Room) -> None:
+    """For each fact of the entity: of the others with that fact and with the relation, the share with each answer."""
+    counts = room.by_entity
     for fact in sample(links, question.given, 48, room.entries[0]):
-        _imply(links, question, links.mirrors[fact], fact, t.IMPLIED, links.strengths[fact], tally, room)
-
-
-@in_place
-def add_companions(links: Links, question: Question, likely: Ints, promise: Floats, tally: Tally, room: Room) -> None:
-    """Suppose that each likely answer is right, and propose the answers that tend to come with it."""
-    for answer in likely:
-        if answer >= 0:
-            holders = group_of(links, answer, question.relation ^ 1)
-            _imply(links, question, holders, NONE, t.COMPANION, promise[answer] / promise[likely[0]] / 4, tally, room)
-
-
-@in_place
-def _imply(
-    links: Links, question: Question, holders: int, fact: int, signal: int, weight: float, tally: Tally, room: Room
-) -> None:
-    """Of the holders of a fact that have the relation asked, the share with each answer."""
-    counts, askers, reached = room.by_entity, 0, 0
-    for holder in entries_of(links, holders, 48):
-        group = group_of(links, links.targets[holder], question.relation)
-        if group >= 0 and group != question.known:
-            askers += 1
-            for entry in entries_of(links, group, 32):
-                if not counts[links.targets[entry]]:
-                    room.entries[1, reached], room.entries[2, reached] = holder, entry
-                    reached += 1
-                counts[links.targets[entry]] += links.strengths[entry] + 1e-9
-    for place in range(reached):
-        holder, entry = room.entries[1, place], room.entries[2, place]
-        answer = links.targets[entry]
-        if answer != links.owners[holders]:
-            add(tally, answer, signal, weight * (counts[answer] / (askers + 2)) ** 2, fact, holder, entry)
-        counts[answer] = 0
+        askers, reached = 0, 0
+        for holder in entries_of(links, links.mirrors[fact], 48):
+            group = group_of(links, links.targets[holder], question.relation)
+            if group >= 0 and group != question.known:
+                askers += 1
+                for entry in entries_of(links, group, 32):
+                    if not counts[links.targets[entry]]:
+                        room.entries[1, reached], room.entries[2, reached] = holder, entry
+                        reached += 1
+                    counts[links.targets[entry]] += 1
+        for place in range(reached):
+            holder, entry = room.entries[1, place], room.entries[2, place]
+            share, counts[links.targets[entry]] = counts[links.targets[entry]] / (askers + 2), 0
+            add(tally, links.targets[entry], t.IMPLIED, share**2 * links.strengths[fact], fact, holder, entry)
 
 
 @in_place

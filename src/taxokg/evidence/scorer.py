@@ -9,10 +9,10 @@ import torch
 from scipy.special import log_expit, logit, logsumexp
 
 from taxokg.evidence.index import Index
-from taxokg.evidence.judge import Judge
+from taxokg.evidence.judge import Judge, blended
 from taxokg.evidence.links import DOWN, UP
 from taxokg.evidence.sense import senses
-from taxokg.evidence.sheets import BY_EMBEDDING, BY_SIGNALS, Batch, Sheets, best_of, chunks, embedded, sheets_of
+from taxokg.evidence.sheets import BY_EMBEDDING, BY_SIGNALS, Batch, best_of, chunks, embedded, sheets_of
 from taxokg.kb.base import IS_A
 from taxokg.kb.names import Bools, Floats, Ints
 from taxokg.kb.questions import oriented
@@ -99,7 +99,7 @@ class EvidenceScorer(Scorer):
     @cached_property
     def _usual(self) -> dict[int | None, Bools]:
         kb = self.index.kb
-        pools = {UP: np.bincount(kb.concepts, minlength=len(kb.entities)) > 0, DOWN: kb.degrees > 0}
+        pools = {UP: self.index.is_concept, DOWN: kb.degrees > 0}
         return {kind: pool & ~kb.obsolete for kind, pool in (pools | {None: kb.ends_of(kb.facts)}).items()}
 
     def _best_in(self, batch: Batch, chances: Floats) -> Ints:
@@ -118,18 +118,14 @@ class EvidenceScorer(Scorer):
         found = self.index.shortlists(*batch, BY_SIGNALS, named if asked is None else np.hstack([asked, named]))
         offered = batch._replace(allowed=np.ones_like(batch.allowed)) if any_parent else batch
         sheets = sheets_of(self.index, offered, found, None if self.signals_only else chances)
-        complete = torch.full((len(named),), not self.signals_only)
-        odds = self.judge.calibrator(self._combined(sheets, batch), sheets.situations, complete).double()
+        judge = self.judge
+        scores = judge.unbiased_scores(sheets, torch.tensor(batch.given)) if self.unbiased else judge.scores(sheets)
+        odds = judge.calibrator(
+            blended(judge.blends[int(not self.signals_only)], scores, sheets), sheets.situations
+        ).double()
         sense = torch.from_numpy(self._sense(batch.given, batch.relations // 2)).double()[:, None]
         odds += sense.log() - ((1 - sense) * odds.exp()).log1p()  # the probability times `sense`
         return found.candidates, odds.clamp(NOT_RERANKED + 1, KNOWN - 1).float().numpy()
-
-    def _combined(self, sheets: Sheets, batch: Batch) -> torch.Tensor:
-        return (
-            self.judge.unbiased_scores(sheets, torch.tensor(batch.given))
-            if self.unbiased
-            else self.judge.scores(sheets)
-        )
 
     def _sense(self, given: Ints, relations: Ints) -> Floats:
         kb, meanings, tests = self.index.kb, self.index.meanings, self.judge.nonsense.numpy()

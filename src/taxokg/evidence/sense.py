@@ -8,7 +8,7 @@ from scipy.special import expit
 from taxokg.kb.names import Bools, Floats, Ints, Names
 from taxokg.text.meanings import Meanings
 
-_SAMPLE = 128
+_SAMPLE = 256
 _ALPHABETS = (string.ascii_lowercase,) * 3 + ("bcdfghjklmnpqrstvwxz", string.ascii_lowercase + string.digits)
 # On a scale where the knowledge base's own names average 0 and random letters 1:
 _THRESHOLD, _SOFTNESS = 0.72, 0.07

@@ -12,15 +12,23 @@ from torch import Tensor
 from taxokg.evidence import tally
 from taxokg.evidence.index import Index
 from taxokg.evidence.links import DOWN, UP
-from taxokg.evidence.shortlist import FEATURES, RETRIEVAL, TIMES_ANSWERED, Shortlists
+from taxokg.evidence.shortlist import (
+    ANSWER_COSINE,
+    ANSWER_LEANING,
+    FEATURES,
+    LEAST_SUPPORT,
+    OWN_COSINE,
+    OWN_LEANING,
+    SUPPORT,
+    TIMES_ANSWERED,
+    Shortlists,
+)
 from taxokg.kb.names import Bools, Floats, Ints
 from taxokg.models.scorer import Scorer
 
 BY_SIGNALS, BY_EMBEDDING = 96, 32  # the places on a shortlist that each fills
 SITUATIONS = 12 + 2 * tally.WAYS
 OPINIONS = 2
-_LEAST_PROMISE = 1e-4
-_FEWEST_NEW_CONCEPTS = 30
 _CELLS_AT_ONCE, _MOST_QUESTIONS = 2**22, 256
 
 # Sums and counts span many powers of ten, so they are read on a log scale from these sizes up.
@@ -81,30 +89,35 @@ def _open(scores: Floats, index: Index, batch: Batch) -> Tensor:
 
 def sheets_of(index: Index, batch: Batch, found: Shortlists, chances: Floats | None) -> Sheets:
     raw, candidates = torch.from_numpy(found.features), torch.from_numpy(found.candidates)
-    # Whatever chance there is of a parent that has no child yet, all such candidates share it.
-    new_concepts = batch.allowed.sum() - batch.allowed[index.kb.concepts].sum()
     is_new = (raw[..., TIMES_ANSWERED] == 0) & torch.from_numpy(batch.relations == UP)[:, None]
-    priors = raw[..., 0].clamp(min=_LEAST_PROMISE).log() - is_new * float(np.log1p(new_concepts / _FEWEST_NEW_CONCEPTS))
+    priors = _priors(raw) + is_new * float(np.log(index.discount(batch.allowed)))
     opinions = raw.new_zeros(*priors.shape, OPINIONS)
     if chances is not None:
         own = torch.from_numpy(chances).gather(1, candidates.clamp(min=0)).clamp(-30, 0)
         opinions = torch.stack([own + 4, 8 * (own / 4).exp() - 3], -1)
-    features = torch.where(_IS_COSINE, 3 * raw, (raw.clamp(min=0) / _KNEES).add_(1).log_().div_(3)).half()
     situations = torch.from_numpy(_situations(index, batch.given, batch.relations, found.nearest))
-    return Sheets(candidates, features, priors, opinions, situations, torch.tensor(batch.relations))
+    return Sheets(candidates, _scaled(raw), priors, opinions, situations, torch.tensor(batch.relations))
 
 
 def without(sheets: Sheets, families: Collection[str]) -> Sheets:
     """The sheets as if the signals of some families had found nothing."""
     gone = torch.tensor([family in families for _, family in FEATURES])
-    finders = slice(0, 1 + 2 * tally.FINDERS)
-    raw = (3 * sheets.features[..., finders].float()).expm1() * _KNEES[finders]
-    before = raw[..., 0].clamp(min=_LEAST_PROMISE)
-    after = (before - raw[..., 1::2] @ (gone[finders][1::2] * torch.from_numpy(RETRIEVAL))).clamp(min=_LEAST_PROMISE)
-    features = sheets.features * ~gone
-    features[..., 0] = (after / _KNEES[0]).log1p() / 3
+    before = sheets.features.float()
+    before = torch.where(_IS_COSINE, before / 3, (3 * before).expm1() * _KNEES)
+    after, finders = before * ~gone, slice(1, 1 + tally.FINDERS)
+    after[..., 0] -= (before - after)[..., finders] @ torch.from_numpy(SUPPORT)
     opinions = sheets.opinions.clamp(max=0) if "embedding" in families else sheets.opinions
-    return sheets._replace(features=features, priors=sheets.priors + (after / before).log(), opinions=opinions)
+    priors = sheets.priors + _priors(after) - _priors(before)
+    return sheets._replace(features=_scaled(after), priors=priors, opinions=opinions)
+
+
+def _priors(raw: Tensor) -> Tensor:
+    leaning = OWN_LEANING * raw[..., OWN_COSINE] + ANSWER_LEANING * raw[..., ANSWER_COSINE]
+    return raw[..., 0].clamp(min=LEAST_SUPPORT).log() + leaning
+
+
+def _scaled(raw: Tensor) -> Tensor:
+    return torch.where(_IS_COSINE, 3 * raw, (raw.clamp(min=0) / _KNEES).add_(1).log_().div_(3))
 
 
 def _situations(index: Index, given: Ints, relations: Ints, nearest: Floats) -> Floats:

@@ -30,19 +30,16 @@ def _one_for_each_way(name: str, family: str) -> int:
 VOTE = _one_for_each_way("vote", "votes")  # entities like h have (r, c)
 LOOSE_VOTE = _one_for_each_way("loose vote", "loose votes")  # entities like h reach c by a relation like r
 ROLE_VOTE = _one_for_each_way("role vote", "role votes")  # the same, by a relation used as r is
-FITTED_VOTE = _signal("fitted vote", "fitted votes")  # as VOTE, with voters that say the same sharing one voice
 PARENTS, CHILDREN, SIBLINGS = (_signal(kin, "taxonomy") for kin in ("parents", "children", "siblings"))
 LINK, BACK_LINK, ROLE_LINK, ANY_LINK = (_signal(f"{kind} link", "links") for kind in ("like", "back", "role", "any"))
 NEXT_HAS, NEXT_TO_ANSWER = _signal("a neighbour has it", "steps"), _signal("next to an answer", "steps")
 PATH = min([_signal(f"path of {steps}", "paths") for steps in (1, 2, 3)])
 IMPLIED, TYPICAL = _signal("implied by a fact", "fact rules"), _signal("typical answer", "fact rules")
-COMPANION = _signal("comes with a likely answer", "companions")
 USUAL, USUAL_LOOSELY = _signal("usual answer", "frequency"), _signal("usual for like relations", "frequency")
 # Those above find candidates. Those below are worked out for the shortlist only.
 FINDERS = len(SIGNALS)
 PEER = _one_for_each_way("peer", "peers")  # how like h the entities with (r, c) are
 LOOSE_PEER = _one_for_each_way("loose peer", "loose peers")  # the same for relations like r
-ANY_PEER = _one_for_each_way("any peer", "any peers")  # the same for all of c's neighbours
 LIKE_ANSWER = _signal("like a known answer", "answers")
 COUNT = len(SIGNALS)
 
@@ -57,8 +54,10 @@ class Tally(NamedTuple):
     slots: Ints  # of each entity, or -1
     entities: Ints  # of each slot
     used: Ints  # the number of slots taken, as an array of one
-    values: Floats  # slot x signal x (the sum of its parts, its largest part)
-    cited: Ints  # slot x signal x the entries behind the largest part; empty unless reasons are wanted
+    sums: Floats  # slot x signal
+    # The rest is empty unless reasons are wanted.
+    largest: Floats  # slot x signal: the largest part of its sum
+    cited: Ints  # slot x signal x the entries behind that part
 
     @classmethod
     def empty(cls, entities: int, citing: bool) -> "Tally":
@@ -67,7 +66,8 @@ class Tally(NamedTuple):
             np.full(entities, NONE),
             np.empty(slots, np.int64),
             np.zeros(1, np.int64),
-            np.empty((slots, COUNT, 2), np.float32),
+            np.empty((slots, COUNT), np.float32),
+            np.empty((slots if citing else 0, COUNT), np.float32),
             np.empty((slots if citing else 0, COUNT, 3), np.int64),
         )
 
@@ -80,22 +80,20 @@ def slot_of(tally: Tally, entity: int) -> int:
         tally.entities[slot] = entity
         tally.used[0] += 1
         for signal in range(COUNT):
-            tally.values[slot, signal, 0] = tally.values[slot, signal, 1] = 0
+            tally.sums[slot, signal] = 0
     return slot
 
 
 @in_place
 def add(tally: Tally, entity: int, signal: int, part: float, first: int, second: int, third: int) -> None:
     """Count one piece of evidence for `entity`, which rests on up to three entries."""
-    if part == 0 or (tally.used[0] >= MOST_CANDIDATES and tally.slots[entity] < 0):
+    if part <= 0 or (tally.used[0] >= MOST_CANDIDATES and tally.slots[entity] < 0):
         return
     slot = slot_of(tally, entity)
-    tally.values[slot, signal, 0] += part
-    if part > tally.values[slot, signal, 1]:
-        tally.values[slot, signal, 1] = part
-        if len(tally.cited):
-            tally.cited[slot, signal, 0], tally.cited[slot, signal, 1] = first, second
-            tally.cited[slot, signal, 2] = third
+    if len(tally.cited) and (not tally.sums[slot, signal] or part > tally.largest[slot, signal]):
+        tally.largest[slot, signal], cited = part, tally.cited[slot, signal]
+        cited[0], cited[1], cited[2] = first, second, third
+    tally.sums[slot, signal] += part
 
 
 @in_place

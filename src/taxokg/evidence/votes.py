@@ -98,7 +98,7 @@ def vote_loosely(links: Links, question: Question, way: int, tally: Tally, room:
                 tally,
                 links.targets[entry],
                 t.LOOSE_VOTE + way,
-                part * worded_like(question, relation),
+                part * worded_like(question.worded, question.relation, relation),
                 entry,
                 NONE,
                 NONE,
@@ -121,7 +121,7 @@ def _lend(
     for entry in sample(links, lender, 24, room.entries[1]):
         relation = links.relations[links.groups[entry]]
         if relation != question.relation:
-            part = share * links.strengths[entry] * worded_like(question, relation)
+            part = share * links.strengths[entry] * worded_like(question.worded, question.relation, relation)
             add(tally, links.targets[entry], signal, part, before, via, entry)
 
 
@@ -142,8 +142,24 @@ def follow_links(links: Links, question: Question, tally: Tally, room: Room) -> 
     """What the entity links to already, and what lies one step further."""
     for entry in sample(links, question.given, MOST_SAMPLED, room.entries[0]):
         target, relation, strength = links.targets[entry], links.relations[links.groups[entry]], links.strengths[entry]
-        add(tally, target, t.LINK, strength * worded_like(question, relation), entry, NONE, NONE)
-        add(tally, target, t.BACK_LINK, strength * worded_like(question, relation ^ 1), entry, NONE, NONE)
+        add(
+            tally,
+            target,
+            t.LINK,
+            strength * worded_like(question.worded, question.relation, relation),
+            entry,
+            NONE,
+            NONE,
+        )
+        add(
+            tally,
+            target,
+            t.BACK_LINK,
+            strength * worded_like(question.worded, question.relation, relation ^ 1),
+            entry,
+            NONE,
+            NONE,
+        )
         add(tally, target, t.ROLE_LINK, strength * used_like(question, relation), entry, NONE, NONE)
         add(tally, target, t.ANY_LINK, strength, entry, NONE, NONE)
     own = sample(links, question.given, 48, room.entries[0])
@@ -151,7 +167,10 @@ def follow_links(links: Links, question: Question, tally: Tally, room: Room) -> 
         middle = links.targets[entry]
         share = (len(own) * degree_of(links, middle)) ** -0.5
         _lend(links, question, entry, NONE, t.NEXT_HAS, share, tally, room)
-        share *= worded_like(question, links.relations[links.groups[entry]]) * links.strengths[entry]
+        share *= (
+            worded_like(question.worded, question.relation, links.relations[links.groups[entry]])
+            * links.strengths[entry]
+        )
         for second in sample(links, middle, 32 if share > 1e-3 else 1, room.entries[1]):
             add(tally, links.targets[second], t.NEXT_TO_ANSWER, share * links.strengths[second], entry, second, NONE)
 
@@ -173,7 +192,9 @@ def recall_usual(links: Links, question: Question, tally: Tally, room: Room) -> 
     for relation in range(question.relation % 2, len(question.used), 2):
         is_like = question.worded[relation // 2] > 0.2 and relation != question.relation
         if is_like and links.relation_starts[relation + 1] > links.relation_starts[relation]:
-            count = keep_best(relations, weights, count, relation, worded_like(question, relation))
+            count = keep_best(
+                relations, weights, count, relation, worded_like(question.worded, question.relation, relation)
+            )
     for place in range(count):
         _usual(links, relations[place], 32, t.USUAL_LOOSELY, weights[place] / count**0.5, tally)
 
@@ -188,8 +209,7 @@ def compare_peers(links: Links, question: Question, candidate: int, tally: Tally
             add(tally, candidate, t.PEER + way, likeness**2, entry, NONE, NONE)
     for entry in sample(links, candidate, 32, room.entries[0]):
         if links.targets[entry] != question.given:
-            worded = worded_like(question, links.relations[links.groups[entry]] ^ 1)
+            worded = worded_like(question.worded, question.relation, links.relations[links.groups[entry]] ^ 1)
             for way in range(t.WAYS):
                 likeness = (max(question.alike[way, links.targets[entry]], 0) * links.strengths[entry]) ** 2
                 add(tally, candidate, t.LOOSE_PEER + way, likeness * worded, entry, NONE, NONE)
-                add(tally, candidate, t.ANY_PEER + way, likeness, entry, NONE, NONE)

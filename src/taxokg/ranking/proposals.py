@@ -65,9 +65,12 @@ def doubtful_edges(model: Model, count: int) -> tuple[Ints, Floats]:
     fits -= (np.bincount(kb.edges[:, 1], fits) / np.maximum(kb.relation_counts[: kb.edges[:, 1].max() + 1], 1))[
         kb.edges[:, 1]
     ]
-    examined = np.argsort(fits, kind="stable")[: max(_EXAMINED_AN_EDGE * count, _FEWEST_EXAMINED)]
+    # With its only edge hidden, nothing could speak for an entity as the answer.
+    is_a, children = kb.edges[:, 1] == IS_A, np.bincount(kb.taxonomy[:, 2], minlength=len(kb.entities))
+    can_judge = np.flatnonzero(np.where(is_a, children[kb.edges[:, 2]], kb.degrees[kb.edges[:, ::2]].min(1)) > 1)
+    examined = can_judge[np.argsort(fits[can_judge], kind="stable")][: max(_EXAMINED_AN_EDGE * count, _FEWEST_EXAMINED)]
     examined = np.random.default_rng(0).permutation(examined)
-    odds, folds = [], np.array_split(examined, -(-_DOUBT_FOLDS * len(examined) // len(kb)))
+    odds, folds = [], np.array_split(examined, 1 + _DOUBT_FOLDS * len(examined) // len(kb))
     for fold in folds:
         index = Index.of(kb.with_edges(np.delete(kb.edges, fold, 0)), scorer.index.meanings, scorer.index.tables.words)
         odds.append(replace(scorer, index=index, signals_only=True).whole(kb.edges[fold]))

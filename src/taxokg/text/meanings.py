@@ -9,7 +9,7 @@ import numpy as np
 
 from taxokg.kb.base import KnowledgeBase
 from taxokg.kb.names import Floats, Ints, Names
-from taxokg.text.reader import Reader, unit
+from taxokg.text.reader import Reader, on_grid, unit
 
 _FEW_NAMES = 50  # the mean of so few says as much about them as about text in general
 _MOST_OPAQUE = 0.9
@@ -81,5 +81,4 @@ def _frame(vectors: Floats) -> Floats:
 
 
 def _framed(vectors: Floats, frame: Floats) -> Floats:
-    """Rounded as a model folder holds them."""
-    return unit((vectors - frame[0]) @ frame[1:].T).astype(np.float16).astype(np.float32)
+    return on_grid(unit((vectors - frame[0]) @ frame[1:].T.astype(np.float64)))

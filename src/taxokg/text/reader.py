@@ -54,7 +54,8 @@ class Reader:
         if self.archive and len(distinct) >= _WORTH_CACHING:
             vectors = cached(hashlib.sha256(self.archive).hexdigest(), distinct, self._unit_vectors)
         else:
-            vectors = self._unit_vectors(distinct)
+            # One by one, since a matrix product rounds differently from batch to batch.
+            vectors = np.concatenate([self._unit_vectors([phrase]) for phrase in distinct])
         places = {phrase: place for place, phrase in enumerate(distinct)}
         return vectors[[places[phrase] for phrase in phrases]]
 
@@ -83,6 +84,11 @@ class Reader:
 def unit(vectors: Floats) -> Floats:
     """Rows of length 1. A row of zeros stays so."""
     return vectors / np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1e-9)[:, None]
+
+
+def on_grid(vectors: Floats) -> Floats:
+    """Unit vectors in steps of 2^-11. Their dot products are then exact in float32, so none depends on its batch."""
+    return np.rint(vectors * 2048).astype(np.float32) / 2048
 
 
 def _downloaded(name: str) -> Path:
