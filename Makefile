@@ -18,7 +18,7 @@ demo: install
 	$(BIN)/taxokg predict demo-model "rear seat" "part of" "?" --top 3
 
 test: install
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

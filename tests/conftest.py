@@ -11,6 +11,7 @@ from hypothesis import settings
 
 import taxokg
 from taxokg import cli
+from taxokg.text import cache
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -21,7 +22,9 @@ KINDS = {
     "tool": ("kept in", "shed"),
     "fruit": ("grows in", "orchard"),
 }
-SMALL = {"dim": 32, "token_dim": 32, "negatives": 16}
+# Not every processor has bfloat16, and a test should not turn on which one runs it.
+SMALL = {"model": "hakegcn", "dim": 32, "token_dim": 32, "negatives": 16, "bfloat16": False, "text_model": "none"}
+EVIDENCE = SMALL | {"model": "evidence", "epochs": 20}
 
 
 def toy_rows():
@@ -61,8 +64,16 @@ def interrupt_at(step):
 
 
 def same_weights(first, second):
-    weights = first.network.state_dict(), second.network.state_dict()
+    weights = [each.network.state_dict() | (each.judge.state_dict() if each.judge else {}) for each in (first, second)]
     return all(torch.equal(weights[0][name], weights[1][name]) for name in weights[0])
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_phrase_cache(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cache, "user_cache_path", lambda *_, **__: folder)
+        yield folder
 
 
 @pytest.fixture(scope="session")
@@ -85,6 +96,13 @@ def model_folder(tmp_path_factory, toy_file):
 @pytest.fixture(scope="session")
 def model(model_folder):
     return taxokg.Model.load(model_folder)
+
+
+@pytest.fixture(scope="session")
+def evidence_model(tmp_path_factory, toy):
+    folder = tmp_path_factory.mktemp("models") / "evidence"
+    taxokg.train(toy, folder, **EVIDENCE)
+    return taxokg.Model.load(folder)
 
 
 class Ran:

@@ -13,7 +13,7 @@ def test_from_a_file_to_answers(run, toy_file, tmp_path):
     assert (counts["facts"], counts["taxonomy_edges"]) == (52, 52)
     assert "Overlap" in run("inspect", data).out
 
-    trained = run("train", data, "-o", model, "--epochs", 50, "--set", "dim=32")
+    trained = run("train", data, "-o", model, "--epochs", 50, "--set", "dim=32", "--set", "text_model=none")
     assert (trained.code, trained.out) == (0, "")
     [test], [kept], [valid] = (
         run("evaluate", model, *more, "--json").json for more in ([data], [], [data, "--split", "valid"])
@@ -21,7 +21,8 @@ def test_from_a_file_to_answers(run, toy_file, tmp_path):
     assert test["concepts"]["queries"] == counts["splits"]["test"]["terms"]
     assert test["facts"]["queries"] == 2 * counts["splits"]["test"]["facts"]
     assert test["concepts"]["map"] > 0.7
-    assert kept["facts"]["mrr"] == valid["facts"]["mrr"]
+    assert kept["facts"]["queries"] == valid["facts"]["queries"] == 2 * counts["splits"]["valid"]["facts"]
+    assert 0 <= test["facts"]["ece"] <= 1
     assert "hits@10" in run("evaluate", model, data).out
 
 
@@ -76,7 +77,8 @@ def test_names_stay_text_in_tables(run, model_folder):
         ("train {data} -o {out} --set dim=7", "dim=7"),
         ("train {data} -o {out} --set dim", "KEY=VALUE"),
         ("train {data} -o {out} --time-limit 0", "time_limit"),
-        ("train {data} -o {out} --device abacus", "abacus"),
+        ("train {data} -o {out} --device abacus --model transe", "abacus"),
+        ("train {data} -o {out} --set text_model={model}", "text_model=none"),
         ("train {data} -o {out} --resume", "no checkpoint"),
         ("train {model} -o {out}", "holds no edges"),
         ("split {data} -o {model}", "already exists"),

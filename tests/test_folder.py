@@ -17,7 +17,7 @@ def folder(model_folder, tmp_path):
 @pytest.mark.parametrize("replacing", [False, True])
 def test_a_save_that_dies_at_any_write_leaves_the_old_state(folder, toy, monkeypatch, replacing):
     new, target = taxokg.train(toy, model="transe", epochs=1), folder if replacing else folder.with_name("new")
-    for fatal in range(4):
+    for fatal in range(5):
         writes = count()
 
         def fsync(_, fatal=fatal, writes=writes):
@@ -31,7 +31,7 @@ def test_a_save_that_dies_at_any_write_leaves_the_old_state(folder, toy, monkeyp
     monkeypatch.undo()
     new.save(target)
     assert Model.load(target).config.model == "transe"
-    assert len([path for path in target.iterdir() if path.name != ".lock"]) == 4
+    assert len([path for path in target.iterdir() if path.name != ".lock"]) == 5
 
 
 def test_replacing_a_model_keeps_other_files(folder, toy):

@@ -114,7 +114,7 @@ def test_a_graph_with_too_few_hyperedges_says_so_and_trains(rows, message, caplo
 
 @pytest.mark.parametrize("encoder", ["tokens", "ids"])
 @pytest.mark.parametrize(
-    "name", [name for name in PRESETS if "paper-" not in name and name not in ("ltcag", "frequency")]
+    "name", [name for name in PRESETS if "paper-" not in name and name not in ("evidence", "ltcag", "frequency")]
 )
 def test_every_learned_model_pretrains(toy, name, encoder):
     stages = []

@@ -12,40 +12,45 @@ def ids(result):
     return [answer.id for answer in result.answers]
 
 
-def test_an_unseen_term_is_placed_by_its_text(model):
-    results = model.classify(f"giant {kind}" for kind in KINDS)
+@pytest.fixture(params=["model", "evidence_model"])
+def either(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_an_unseen_term_is_placed_by_its_text(either):
+    results = either.classify(f"giant {kind}" for kind in KINDS)
     assert [ids(result)[0] for result in results] == list(KINDS)
     assert [result.unseen for result in results] == [[f"giant {kind}"] for kind in KINDS]
 
 
-def test_facts_place_a_term_for_one_call_only(model):
-    before = model.classify("zork")
+def test_facts_place_a_term_for_one_call_only(either):
+    before = either.classify("zork")
     for kind, (relation, place) in KINDS.items():
         facts = pd.DataFrame({"head": ["Zork"], "relation": [relation], "tail": [place.upper()]})
-        [result] = model.classify("zork", facts=facts)
+        [result] = either.classify("zork", facts=facts)
         assert (ids(result)[0], result.unseen) == (kind, ["Zork"])
-    assert model.classify("zork") == before
+    assert either.classify("zork") == before
 
 
-def test_known_answers_are_left_out_or_come_first(model):
-    [without], [including] = (model.classify("drib0", include_known=known) for known in (False, True))
+def test_known_answers_are_left_out_or_come_first(either):
+    [without], [including] = (either.classify("drib0", include_known=known) for known in (False, True))
     assert sorted(ids(without)) == ["fish", "fruit", "thing", "tool"]
     assert ids(including) == ["bird", *ids(without)]
     assert [answer.known for answer in including.answers] == [True, False, False, False, False]
 
 
-def test_a_term_is_not_its_own_concept(model):
-    assert "bird" not in ids(model.classify("bird")[0])
+def test_a_term_is_not_its_own_concept(either):
+    assert "bird" not in ids(either.classify("bird")[0])
 
 
 @pytest.mark.parametrize("query", [("?", "swims in", "river"), ("qq", "kept in", "?"), ("qq", "?", "shed")])
-def test_one_order_whatever_top_is_and_whatever_else_is_asked(model, query):
-    [everything] = model.predict(query, top=1000)
+def test_one_order_whatever_top_is_and_whatever_else_is_asked(either, query):
+    [everything] = either.predict(query, top=1000)
     scores = [answer.score for answer in everything.answers]
     assert scores == sorted(scores, reverse=True)
     for top in (1, 2, 7):
-        assert ids(model.predict(query, top=top)[0]) == ids(everything)[:top]
-    among_others = model.predict([("another one", "is_a", "?"), query], top=1000)[1]
+        assert ids(either.predict(query, top=top)[0]) == ids(everything)[:top]
+    among_others = either.predict([("another one", "is_a", "?"), query], top=1000)[1]
     assert {a.id: a.score for a in among_others.answers} == pytest.approx(
         {a.id: a.score for a in everything.answers}, abs=1e-4
     )
@@ -59,8 +64,8 @@ def test_ties_keep_the_order_of_the_candidates(toy):
     ]
 
 
-def test_candidates_may_be_unseen(model):
-    [result] = model.classify("giant fish", candidates=["shed", "fish", "mineral"])
+def test_candidates_may_be_unseen(either):
+    [result] = either.classify("giant fish", candidates=["shed", "fish", "mineral"])
     assert {answer.id: answer.unseen for answer in result.answers} == {"shed": False, "fish": False, "mineral": True}
 
 

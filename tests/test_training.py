@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
-from conftest import SMALL, interrupt_at, knowledge_base, random_rows, rows_of, same_weights, toy_rows
+from conftest import EVIDENCE, SMALL, interrupt_at, knowledge_base, random_rows, rows_of, same_weights, toy_rows
 
 import taxokg
 from taxokg import Config, Dataset, InputError, Model
@@ -37,19 +37,23 @@ def test_resuming_gives_what_an_unbroken_run_gives(toy, tmp_path, settings, step
     assert not checkpoint_path(folder).exists()
 
 
-def test_the_same_seed_gives_the_same_model_in_another_process(toy_file, tmp_path):
+@pytest.mark.parametrize("name", ["hakegcn", "evidence"])
+def test_the_same_seed_gives_the_same_model_in_another_process(toy_file, tmp_path, name):
     command = [sys.executable, "-m", "taxokg", "train", toy_file, "-o", tmp_path / "m", "--epochs", "3", "--seed", "5"]
+    command += ["--model", name, "--set", "text_model=none"]
     subprocess.run([*command, "--time-limit", "600"], check=True, env=os.environ | {"PYTHONHASHSEED": "7"})
     other = Model.load(tmp_path / "m")
-    assert same_weights(other, taxokg.train(toy_file, epochs=3, seed=5))
-    assert not same_weights(other, taxokg.train(toy_file, epochs=3, seed=6))
+    assert same_weights(other, taxokg.train(toy_file, model=name, text_model="none", epochs=3, seed=5))
+    assert not same_weights(other, taxokg.train(toy_file, model=name, text_model="none", epochs=3, seed=6))
 
 
-def test_test_edges_change_nothing_and_given_splits_never_join(toy):
+@pytest.mark.parametrize("name", ["hakegcn", "evidence"])
+def test_test_edges_change_nothing_and_given_splits_never_join(toy, name):
     valid, test = (
         knowledge_base([(f"{name} bird", "is_a", "bird"), (name, "sings in", "tree")]) for name in ("v", "t")
     )
-    with_test, without = (taxokg.train(Dataset(toy, valid, *more), epochs=15, **SMALL) for more in ([test], []))
+    settings = SMALL | {"model": name, "epochs": 15}
+    with_test, without = (taxokg.train(Dataset(toy, valid, *more), **settings) for more in ([test], []))
     assert same_weights(with_test, without)
     assert with_test.validation == without.validation
     assert with_test.kb.entities == toy.entities
@@ -67,7 +71,9 @@ def test_early_stopping_keeps_the_best_model():
     data = taxokg.split(knowledge_base(random_rows(0, edges=400)), valid=0.3, test=0)  # nothing to learn but noise
     model = taxokg.train(data, epochs=100_000, patience=2, **SMALL)
     assert model.history[-1]["epoch"] < 1000
-    assert model.validation["facts"]["mrr"] in [check["mrr"] for check in model.history[:-1]]
+    counts = {task: model.validation[task]["queries"] for task in ("concepts", "facts")}
+    curve = [{task: check | {"queries": count} for task, count in counts.items()} for check in model.history]
+    assert headline(model.validation) == max(map(headline, curve))
     assert headline(taxokg.evaluate(model, data, split="valid")) == pytest.approx(headline(model.validation))
 
 
@@ -99,14 +105,14 @@ def test_divergence_stops_with_advice(toy):
 
 def test_training_leaves_the_callers_random_state_alone(toy):
     before = torch.get_rng_state()
-    taxokg.train(toy, epochs=1, **SMALL)
+    taxokg.train(toy, **EVIDENCE)
     assert torch.equal(before, torch.get_rng_state())
 
 
 @pytest.mark.parametrize("rows", [[("a", "is_a", "b")], [("a", "r", "a")], [("a", "is_a", "b"), ("b", "is_a", "a")]])
-@pytest.mark.parametrize("name", ["hakegcn", "rgcn", "hole", "ltcag", "frequency"])
+@pytest.mark.parametrize("name", ["evidence", "hakegcn", "rgcn", "hole", "ltcag", "frequency"])
 def test_the_smallest_graphs_train(rows, name):
-    model = taxokg.train(knowledge_base(rows), model=name, epochs=3, **SMALL)
+    model = taxokg.train(knowledge_base(rows), epochs=3, **SMALL | {"model": name})
     assert model.predict(("c", rows[0][1], "?"))[0].answers
 
 

@@ -6,7 +6,6 @@ from torch.nn import functional
 
 from taxokg.evidence.sheets import OPINIONS, SITUATIONS, Sheets
 from taxokg.evidence.shortlist import FEATURES
-from taxokg.kernels.jit import has_bfloat16
 
 EMPTY = -1e4  # the score of an empty place
 _WIDTH, _CONDITION = 96, 32
@@ -38,13 +37,13 @@ class Combiner(nn.Module):
             for weights in layer.parameters():
                 nn.init.zeros_(weights)
 
-    def forward(self, sheets: Sheets) -> Tensor:
+    def forward(self, sheets: Sheets, bfloat16: bool = False) -> Tensor:
         condition = functional.silu(self.situation(sheets.situations) + self.relation(self._rows(sheets.relations)))
         gains, shifts = self.gains(condition)[:, None].chunk(2, -1)
         last, trust = self.last(condition)[..., None].split([_WIDTH // 2, OPINIONS], 1)
         weights = self.first.weight * self.scales  # standardising the weights is cheaper than standardising the inputs
-        dtype = torch.bfloat16 if self.training and has_bfloat16() else torch.float32
-        with torch.autocast("cpu", torch.bfloat16, enabled=dtype == torch.bfloat16):
+        dtype = torch.bfloat16 if bfloat16 else torch.float32
+        with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
             hidden = functional.linear(
                 sheets.features.to(dtype), weights, self.first.bias - (weights * self.centres).sum(1)
             )

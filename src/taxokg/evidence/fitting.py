@@ -17,6 +17,7 @@ from taxokg.evidence.sense import nonsense_tests
 from taxokg.evidence.wording import Words
 from taxokg.kb.base import KnowledgeBase
 from taxokg.kb.names import Names
+from taxokg.kernels.jit import has_bfloat16
 from taxokg.models.network import Network, NetworkScorer
 from taxokg.text.meanings import Meanings
 from taxokg.training.loop import OnProgress
@@ -50,12 +51,13 @@ def fit_judge(
     """`network` is the embedding model, which has been trained on `train` and has not seen `valid`."""
     meanings, seed = network.meanings, network.config.seed
     assert meanings is not None
+    bfloat16 = network.config.bfloat16 and has_bfloat16()
     judge = Judge(meanings.entities.shape[1])
     judge.nonsense.numpy()[:] = nonsense_tests(meanings, seed)
     expected = min(2 * len(train), QUESTIONS_WANTED)
     hidden = clock.gather("Gathering evidence", fold_examples(train, meanings, seed), expected, 0.4)
     clock.on_progress("Combining evidence", 0, f"{len(hidden.given):,} questions")
-    fit_members(judge, hidden, clock.share(0.3))
+    fit_members(judge, hidden, clock.share(0.3), bfloat16)
     parts = [(hidden, judge.unbiased_scores(hidden.sheets, hidden.given))]
     if not len(valid):
         calibrate(judge, parts)
@@ -69,7 +71,7 @@ def fit_judge(
         "Validating", exam_examples(exam, index, embedding), 2 * len(exam.facts) + len(exam.taxonomy), 0.45
     )
     pace = len(checked.given) / (time.monotonic() - started)
-    adjust_members(judge, checked, clock.share(0.4))
+    adjust_members(judge, checked, clock.share(0.4), bfloat16)
     calibrate(judge, [*parts, (checked, judge.unbiased_scores(checked.sheets, checked.given))])
     seconds = clock.share(0.4)
     exam.shorten(_MOST_REPORTED if seconds is None else int(np.clip(pace * seconds / 3, 20, _MOST_REPORTED)), seed)

@@ -22,14 +22,14 @@ _LEVELLING = 0.2
 _BESIDE_EMBEDDING, _BLEND_STIFFNESS, _MOST_TO_BLEND = 0.85, 100, 8000
 
 
-def fit_members(judge: Judge, folds: Examples, seconds: float | None) -> None:
+def fit_members(judge: Judge, folds: Examples, seconds: float | None, bfloat16: bool) -> None:
     for member in judge.members:
         assert isinstance(member, Combiner)
         member.adapt(folds.sheets)
-    _fit_each(judge, folds, _PASSES, 0.01, seconds)
+    _fit_each(judge, folds, _PASSES, 0.01, seconds, bfloat16)
 
 
-def adjust_members(judge: Judge, valid: Examples, seconds: float | None) -> None:
+def adjust_members(judge: Judge, valid: Examples, seconds: float | None, bfloat16: bool) -> None:
     """Go on with validation edges: only these are hidden from the embedding model too. Undone unless it helps."""
     if len(valid.given) < _FEWEST_TO_ADJUST:
         return
@@ -40,7 +40,7 @@ def adjust_members(judge: Judge, valid: Examples, seconds: float | None) -> None
         return torch.zeros(2).index_add_(0, (usable.sheets.relations == UP).long(), each)
 
     before, weights = losses(), copy.deepcopy(judge.state_dict())
-    _fit_each(judge, valid, 2, min(len(valid.given) / 2e6, 0.005), seconds)
+    _fit_each(judge, valid, 2, min(len(valid.given) / 2e6, 0.005), seconds, bfloat16)
     after = losses()
     if after.sum() >= before.sum() or (after > 1.01 * before).any():
         judge.load_state_dict(weights)
@@ -94,14 +94,16 @@ def _with_more_terms(rows: Tensor, relations: Tensor) -> Tensor:
     return torch.cat([rows, *[terms] * min((len(rows) - len(terms)) // max(len(terms), 1), 3)])
 
 
-def _fit_each(judge: Judge, examples: Examples, passes: int, rate: float, seconds: float | None) -> None:
+def _fit_each(
+    judge: Judge, examples: Examples, passes: int, rate: float, seconds: float | None, bfloat16: bool
+) -> None:
     for number, member in enumerate(judge.members):
         rows = ((examples.given % MEMBERS != number) & examples.right.any(1)).nonzero()[:, 0]
         rows = _with_more_terms(rows, examples.sheets.relations)
 
         def loss(batch: Tensor, member: nn.Module = member) -> Tensor:
             taken = examples.take(batch)
-            return _losses(member(taken.sheets), taken).mean()
+            return _losses(member(taken.sheets, bfloat16), taken).mean()
 
         steps = max(passes * len(rows) // _BATCH, min(len(rows), _FEWEST_STEPS))
         _descend(member, loss, rows, steps, min(_BATCH, len(rows)), rate, seconds and seconds / MEMBERS)

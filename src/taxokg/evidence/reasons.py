@@ -91,7 +91,8 @@ def _weights(scorer: EvidenceScorer, sheets: Sheets) -> np.ndarray:
 def _reasons(
     scorer: EvidenceScorer, given: int, answer: int, weights: np.ndarray, features: np.ndarray, cited: Ints
 ) -> list[Reason]:
-    kb, found = scorer.index.kb, []
+    kb = scorer.index.kb
+    found: list[Reason] = []
     labels, sums = kb.entities.labels, features[1 : 1 + tally.COUNT]
     for kind in np.argsort(-weights, kind="stable"):
         if weights[kind] < _LEAST_WEIGHT or len(found) == _MOST_REASONS:

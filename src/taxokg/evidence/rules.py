@@ -18,6 +18,7 @@ from taxokg.kernels.jit import in_place, kernel
 
 MOST_PATHS = 2048
 _EXAMPLES, _FEWEST_EXAMPLES = 400, 5
+_BASE = 2**21 - 9  # a chain's relations are the digits of its code
 _DOUBT = 5  # failures imagined for every rule, so that one seen twice is not taken for certain
 _CHAIN, _LAST_GROUP, _FIRST_ENTRY, _SECOND_ENTRY = range(4)  # the columns of a path
 
@@ -65,19 +66,19 @@ def _totals(found: Ints, chains: Ints, sizes: Ints) -> Ints:
 @in_place
 def _walk(links: Links, start: int, asked: int, left_out: int, paths: Ints, entries: Ints) -> int:
     """Fill `paths` with walks from `start`. Each ends in a whole group. Returns how many there are."""
-    base, count = len(links.relation_starts), 0
+    count = 0
     for group in spread(links.starts[start], links.starts[start + 1], 256):
         if group != asked:
             count = _note(paths, count, links.relations[group] + 1, group, NONE, NONE)
     firsts = sample(links, start, 48, entries[0])
     for first in firsts:
-        middle, chain = links.targets[first], (links.relations[links.groups[first]] + 1) * base
+        middle, chain = links.targets[first], (links.relations[links.groups[first]] + 1) * _BASE
         if first == left_out or middle == start:
             continue
         for group in spread(links.starts[middle], links.starts[middle + 1], 768 // len(firsts)):
             count = _note(paths, count, chain + links.relations[group] + 1, group, first, NONE)
         for second in sample(links, middle, min(128 // len(firsts), 64), entries[1]):
-            far, longer = links.targets[second], (chain + links.relations[links.groups[second]] + 1) * base
+            far, longer = links.targets[second], (chain + links.relations[links.groups[second]] + 1) * _BASE
             if start != far != middle:
                 for group in spread(links.starts[far], links.starts[far + 1], 8):
                     count = _note(paths, count, longer + links.relations[group] + 1, group, first, second)

@@ -19,7 +19,7 @@ from taxokg.kb.questions import oriented
 from taxokg.models.network import NetworkScorer
 from taxokg.models.scorer import KNOWN, NOT_RERANKED, Scorer, finite
 
-_RELATIONS_RERANKED, _LEAST_RIVAL = 24, 1e-5
+_RELATIONS_RERANKED, _RELATION_PRIOR, _UNRELATED = 24, 0.5, -9.0
 
 
 @dataclass(eq=False)
@@ -42,7 +42,7 @@ class EvidenceScorer(Scorer):
             asked = self._best_in(usual._replace(allowed=pool), chances) if (usual.allowed > pool).any() else None
             places, odds = self._rerank(batch, chances, asked)
             # The last column takes the empty places.
-            everyone = np.pad(chances - chances.max(1, keepdims=True) + NOT_RERANKED, ((0, 0), (0, 1)))
+            everyone = np.pad(chances + NOT_RERANKED, ((0, 0), (0, 1)))
             np.put_along_axis(everyone, places, odds, 1)
             everyone[self.index.tables.links.answers(batch.given, batch.relations)] = KNOWN
             scores[rows] = everyone[:, candidates]
@@ -63,24 +63,20 @@ class EvidenceScorer(Scorer):
         return scores
 
     def between(self, edges: Ints) -> Floats:
-        """By Bayes' rule: how likely each end is to lack the relation, times how likely the other end is to fill it."""
+        """By Bayes' rule: how usual the relation is for each end, times how likely the other end is as its answer."""
         kb, links, known = self.index.kb, self.index.tables.links, self.index.kb.states(edges)
         usual = (kb.relation_counts[edges[:, 1]] + 0.5) / len(kb)
-        priors = sum(np.log(links.sizes(edges[:, 2 * side], 2 * edges[:, 1] + side) + 3 * usual) for side in (0, 1)) / 2
-        guesses = np.where(known, -np.inf, self.embedding.whole(edges) + priors / 2)
-        chosen = np.argsort(-guesses, kind="stable")[: min(_RELATIONS_RERANKED, int((~known).sum()))]
+        own_uses = [links.sizes(edges[:, 2 * side], 2 * edges[:, 1] + side) for side in (0, 1)]
+        priors = np.log(own_uses + 3 * usual).mean(0) * _RELATION_PRIOR
+        guesses = np.where(known, -np.inf, self.embedding.whole(edges) + priors)
         scores = np.where(known, KNOWN, NOT_RERANKED + guesses - guesses.max(initial=-1e9))
-        if len(chosen):
-            logs = (
-                sum(log_expit(self.single(edges[chosen], inverse)) for inverse in (False, True)) / 2
-                + priors[chosen] / 2
-            )
-            sense = self._sense(edges[chosen, 0], edges[chosen, 1]) * self._sense(
-                edges[chosen, 2], np.zeros_like(chosen)
-            )
-            # A share is kept back for the relations that were not reranked, so that a lone candidate is not certain.
-            rest = np.log(_LEAST_RIVAL * (usual[chosen].sum() + 1))
-            scores[chosen] = logit(np.exp(logs - logsumexp([*logs, rest])) * sense).clip(NOT_RERANKED + 1, KNOWN - 1)
+        chosen = np.argsort(-guesses, kind="stable")[: min(_RELATIONS_RERANKED, int((~known).sum()))]
+        heads, relations, tails = edges[chosen].T
+        logs = log_expit([self.single(edges[chosen], inverse) for inverse in (False, True)]).mean(0) + priors[chosen]
+        # The ends may not be related at all, so even a lone candidate is not certain.
+        shares = np.exp(logs - logsumexp([*logs, _UNRELATED]))
+        sense = self._sense(heads, relations) * self._sense(tails, np.full_like(tails, IS_A))
+        scores[chosen] = logit(shares * sense).clip(NOT_RERANKED + 1, KNOWN - 1)
         return finite(scores.astype(np.float32))
 
     def best(self, batch: Batch) -> tuple[Ints, Floats]:
@@ -116,7 +112,7 @@ class EvidenceScorer(Scorer):
         if self.signals_only:
             named[:] = -1
         found = self.index.shortlists(*batch, BY_SIGNALS, named if asked is None else np.hstack([asked, named]))
-        offered = batch._replace(allowed=np.ones_like(batch.allowed)) if any_parent else batch
+        offered = batch._replace(allowed=self._usual[DOWN]) if any_parent else batch
         sheets = sheets_of(self.index, offered, found, None if self.signals_only else chances)
         judge = self.judge
         scores = judge.unbiased_scores(sheets, torch.tensor(batch.given)) if self.unbiased else judge.scores(sheets)

@@ -82,9 +82,9 @@ def best_of(chances: Floats, index: Index, batch: Batch) -> Ints:
 
 
 def _open(scores: Floats, index: Index, batch: Batch) -> Tensor:
-    scores = np.where(batch.allowed, scores, np.float32(-np.inf))
-    scores[index.tables.links.answers(batch.given, batch.relations)] = -np.inf
-    return torch.from_numpy(scores)
+    kept = np.where(batch.allowed, scores, np.float32(-np.inf))
+    kept[index.tables.links.answers(batch.given, batch.relations)] = -np.inf
+    return torch.from_numpy(kept)
 
 
 def sheets_of(index: Index, batch: Batch, found: Shortlists, chances: Floats | None) -> Sheets:

@@ -15,7 +15,7 @@ from taxokg.kb.names import Bools, Floats, Ints
 from taxokg.kernels.jit import in_place, kernel
 
 LEAST_SUPPORT = 0.02
-_COUNTS = ("degree", "as the answer", "as the given", "parents", "children", "is the given")
+_COUNTS = ("degree", "as the answer", "as the given", "its parents", "its children", "is the given")
 
 # The name and family of every number that describes a candidate. The first is its support.
 FEATURES = [

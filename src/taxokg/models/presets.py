@@ -43,7 +43,7 @@ _EVIDENCE: Settings = {
     "init_scale": 0.1,
     "unknown_rate": 0.4,
     "token_dropout": 0.05,
-    "penalty": 0.035,
+    "penalty": 0.03,
     "negatives": 512,
     "frequent_share": 0.3,
     "relation_negative": 1.0,

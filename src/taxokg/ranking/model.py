@@ -86,12 +86,13 @@ class Model:
 
     def updated(self, kb: KnowledgeBase) -> Model:
         """The model for `kb`, which starts with this one's names. Nothing is trained: new edges are evidence."""
-        network, meanings = self.network, self.network and self.network.meanings
-        if meanings:
+        if self.network is None:
+            return replace(self, kb=kb)
+        if meanings := self.network.meanings:
             pairs = enumerate(zip(texts(self.kb.entities), texts(kb.entities), strict=False))
             changed = np.array([number for number, (old, new) in pairs if old != new], np.int64)
             meanings = meanings.widened(kb).reread(kb.entities, changed)
-        return replace(self, kb=kb, network=network and network.widened(kb, meanings))
+        return replace(self, kb=kb, network=self.network.widened(kb, meanings))
 
     def vectors(self) -> Floats:
         """The embedding of each entity, in the order of `kb.entities`."""

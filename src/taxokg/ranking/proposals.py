@@ -30,29 +30,32 @@ def missing_edges(
     scorer, kb = _scorer(model), model.kb
     questions = _open_questions(scorer, relations, entities)[: max(_QUESTIONS_AN_EDGE * count, _FEWEST_QUESTIONS)]
     each = max(_ANSWERS_A_QUESTION, 2 * count // max(len(questions), 1))
-    found, scores, sides = [np.empty((0, 3), np.int64)], [np.empty(0, np.float32)], [np.empty(0, bool)]
-    for inverse in (False, True):
-        given, directed = questions[questions[:, 1] % 2 == inverse].T
-        for _, batch in scorer.batches(given, directed // 2, inverse):
-            candidates, odds = scorer.best(batch)
-            best = np.argsort(-odds, axis=1, kind="stable")[:, :each]
-            answers, odds = (np.take_along_axis(values, best, 1) for values in (candidates, odds))
-            rows = np.stack(np.broadcast_arrays(batch.given[:, None], batch.relations[:, None] // 2, answers), -1)
-            usable = (answers >= 0) & (answers != batch.given[:, None])
-            found.append(oriented(rows[usable], inverse))
-            scores.append(odds[usable])
-            sides.append(np.full(usable.sum(), inverse))
-    edges, odds, inverses = (np.concatenate(parts) for parts in (found, scores, sides))
+    (tails, tail_odds), (heads, head_odds) = (
+        _best_answers(scorer, questions, inverse, each) for inverse in (False, True)
+    )
+    edges, odds = np.concatenate([tails, heads]), np.concatenate([tail_odds, head_odds])
     order = np.argsort(-odds, kind="stable")
-    order = order[np.sort(np.unique(kb.keys(edges[order]), return_index=True)[1])][
-        : int(_CHECKED_AN_EDGE * count) + 100
-    ]
-    edges, odds, inverses = edges[order], odds[order], inverses[order]
+    firsts = np.sort(np.unique(kb.keys(edges[order]), return_index=True)[1])
+    order = order[firsts[: int(_CHECKED_AN_EDGE * count) + 100]]
+    edges, odds, from_tail = edges[order], odds[order], order >= len(tails)
     for inverse in (False, True):
-        rows = (inverses != inverse) & (edges[:, 1] != IS_A)
+        rows = (from_tail != inverse) & (edges[:, 1] != IS_A)
         odds[rows] = (odds[rows] + scorer.single(edges[rows], inverse)) / 2
     best = np.argsort(-odds, kind="stable")[:count]
     return edges[best], expit(odds[best])
+
+
+def _best_answers(scorer: EvidenceScorer, questions: Ints, inverse: bool, each: int) -> tuple[Ints, Floats]:
+    """The `each` best answers to the questions of one direction, as edges with their scores."""
+    given, directed = questions[questions[:, 1] % 2 == inverse].T
+    edges, scores = [np.empty((0, 3), np.int64)], [np.empty(0, np.float32)]
+    for _, batch in scorer.batches(given, directed // 2, inverse):
+        candidates, odds = scorer.best(batch)
+        odds[(candidates < 0) | (candidates == batch.given[:, None])] = -np.inf
+        rows, places = np.nonzero((np.argsort(np.argsort(-odds)) < each) & np.isfinite(odds))
+        edges.append(np.column_stack([batch.given[rows], batch.relations[rows] // 2, candidates[rows, places]]))
+        scores.append(odds[rows, places])
+    return oriented(np.concatenate(edges), inverse), np.concatenate(scores)
 
 
 def doubtful_edges(model: Model, count: int) -> tuple[Ints, Floats]:

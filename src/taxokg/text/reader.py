@@ -88,7 +88,7 @@ def unit(vectors: Floats) -> Floats:
 
 def on_grid(vectors: Floats) -> Floats:
     """Unit vectors in steps of 2^-11. Their dot products are then exact in float32, so none depends on its batch."""
-    return np.rint(vectors * 2048).astype(np.float32) / 2048
+    return (np.rint(vectors * 2048) / 2048).astype(np.float32, copy=False)
 
 
 def _downloaded(name: str) -> Path:
