@@ -19,7 +19,7 @@ from taxokg.kb.questions import oriented
 from taxokg.models.network import NetworkScorer
 from taxokg.models.scorer import KNOWN, NOT_RERANKED, Scorer, finite
 
-_RELATIONS_RERANKED, _RELATION_PRIOR, _UNRELATED = 24, 0.5, -9.0
+_RELATIONS_RERANKED, _UNRELATED = 24, -10.0
 
 
 @dataclass(eq=False)
@@ -67,7 +67,7 @@ class EvidenceScorer(Scorer):
         kb, links, known = self.index.kb, self.index.tables.links, self.index.kb.states(edges)
         usual = (kb.relation_counts[edges[:, 1]] + 0.5) / len(kb)
         own_uses = [links.sizes(edges[:, 2 * side], 2 * edges[:, 1] + side) for side in (0, 1)]
-        priors = np.log(own_uses + 3 * usual).mean(0) * _RELATION_PRIOR
+        priors = np.log(own_uses + 3 * usual).mean(0)
         guesses = np.where(known, -np.inf, self.embedding.whole(edges) + priors)
         scores = np.where(known, KNOWN, NOT_RERANKED + guesses - guesses.max(initial=-1e9))
         chosen = np.argsort(-guesses, kind="stable")[: min(_RELATIONS_RERANKED, int((~known).sum()))]

@@ -11,7 +11,7 @@ from taxokg.text.meanings import Meanings
 _SAMPLE = 256
 _ALPHABETS = (string.ascii_lowercase,) * 3 + ("bcdfghjklmnpqrstvwxz", string.ascii_lowercase + string.digits)
 # On a scale where the knowledge base's own names average 0 and random letters 1:
-_THRESHOLD, _SOFTNESS = 0.72, 0.07
+_THRESHOLD, _SOFTNESS = 0.52, 0.06
 
 
 def nonsense_tests(meanings: Meanings, seed: int) -> Floats:
