@@ -27,7 +27,7 @@ class Config(BaseModel):
     )
     text_model: str = Field("none", min_length=1, description="A sentence-transformers name or folder, or `none`")
     phrase_scale: float = Field(0.1, gt=0, description="Standard deviation of the new weights that read phrase vectors")
-    phrase_dropout: float = Field(0.2, ge=0, lt=1, description="Dropout on phrase vectors")
+    phrase_dropout: float = Field(0.1, ge=0, lt=1, description="Dropout on phrase vectors")
     init_scale: float = Field(0.02, gt=0, description="Standard deviation of a new token or id vector")
     unknown_rate: float = Field(
         0.0, ge=0, lt=1, description="Chance that a token or id with one edge trains as unknown; less with more edges"

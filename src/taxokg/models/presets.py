@@ -38,17 +38,18 @@ _EVIDENCE: Settings = {
     "encoder": "ids",
     "decoder": "complex",
     "optimizer": "adamw",
-    "weight_decay": 0.05,
+    "weight_decay": 0.1,
     "averaging": 0.2,
     "init_scale": 0.1,
     "unknown_rate": 0.4,
-    "token_dropout": 0.05,
-    "penalty": 0.03,
+    "token_dropout": 0.1,
+    "penalty": 0.025,
     "negatives": 512,
     "frequent_share": 0.3,
     "relation_negative": 1.0,
     "negligible": 0.0,
-    "learning_rate": 0.02,
+    "learning_rate": 0.015,
+    "patience": 0,
 }
 
 PRESETS: dict[str, Settings] = {
