@@ -56,7 +56,7 @@ def main() -> None:
             kb = taxokg.load(folder).train
             meanings = Meanings.of(kb, Reader.fetch(PRESETS["evidence"]["text_model"]))
             with recycled_memory():
-                examples = Examples.joined(list(fold_examples(kb, meanings, 0)))
+                examples = Examples.joined([part.take(part.right.any(1)) for part in fold_examples(kb, meanings, 0)])
                 kept.write_text(json.dumps({family: figures(examples, family) for family in FAMILIES}))
         own = json.loads(kept.read_text())
         changes = (zip(own[family], own[NOTHING], strict=True) for family in FAMILIES[1:])

@@ -165,18 +165,21 @@ def test_opaque_ids_need_no_text_model(toy):
     numbered = toy.entities.labelled({name: f"Q{n}" for n, name in enumerate(toy.entities.ids)})
     model = taxokg.train(replace(toy, entities=numbered), **EVIDENCE | {"text_model": "no such model"})
     facts = pd.DataFrame([("Q999", "swims in", "river")], columns=["head", "relation", "tail"])
-    assert model.classify("Q999", facts=facts)[0].answers[0].id == "fish"
+    answers = model.classify("Q999", facts=facts)[0].answers
+    assert answers[0].id == "fish"
+    assert not any("their words" in reason.text for answer in answers for reason in answer.evidence)
     with pytest.raises(InputError, match="only counts"):
         taxokg.train(toy, model="ltcag", evidence=True)
 
 
 def test_a_more_confident_edge_weighs_more(evidence_model):
-    def best(fish, bird):
+    def lead_of_fish(fish, bird):
         rows = [("zork", "swims in", "river", fish), ("zork", "nests in", "tree", bird)]
         facts = pd.DataFrame(rows, columns=["head", "relation", "tail", "confidence"])
-        return evidence_model.classify("zork", facts=facts)[0].answers[0].id
+        scores = {answer.id: answer.score for answer in evidence_model.classify("zork", facts=facts)[0].answers}
+        return scores["fish"] - scores["bird"]
 
-    assert (best(1, 0.01), best(0.01, 1)) == ("fish", "bird")
+    assert lead_of_fish(1, 0.01) > lead_of_fish(1, 1) > lead_of_fish(0.01, 1)
 
 
 @pytest.mark.parametrize("step", [7, 24, 70])  # in the embedding model, among the folds, and as the edges return
@@ -198,3 +201,23 @@ def test_a_time_limit_cuts_every_stage_short(world, monkeypatch):
     assert 30 < now[0] <= 40
     assert len(set(stages)) == 5
     assert model.validation["facts"]["queries"]
+
+
+def test_complete_allows_that_nothing_is_missing(trained, world):
+    """Everybody has one trade, so a second is improbable, though one of the five would have to be it."""
+    placed = trained.kb.taxonomy[:, 0]
+    _, second = missing_edges(trained, 20, relations=np.array([0]), entities=placed)
+    unplaced = trained.kb.locate(world.test)[1]
+    _, first = missing_edges(trained, 20, relations=np.array([0]), entities=unplaced[unplaced[:, 1] == 0, 0])
+    assert second.max() < 0.3 < first.max()
+
+
+def test_a_parent_that_is_no_concept_is_improbable(evidence_model):
+    triples = [("drib1 bird", "is_a", parent) for parent in ("loot4", "something else")]
+    assert max(result.answers[0].probability for result in evidence_model.predict(triples)) < 0.2
+
+
+def test_a_confidence_follows_a_name_given_in_another_case(evidence_model):
+    rows = [("zork", "Swims In", "RIVER", 0.01), ("zork", "nests in", "tree", 0.5)]
+    facts = pd.DataFrame(rows, columns=["head", "relation", "tail", "confidence"])
+    assert sorted(evidence_model._naming(facts).kb.weights)[:2] == pytest.approx([0.01, 0.5])

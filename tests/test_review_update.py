@@ -28,7 +28,7 @@ def test_update_takes_files_and_decisions_and_keeps_numbers(space, tmp_path, cap
     old, refused = space.model().kb, ("wren", "is_a", "tool")
     space.decide(accept=[WREN], reject=[WRONG, refused])
     new = [("owl", "is_a", "night bird"), ("owl", "hunts", "wren")]
-    assert update(space.folder, write_rows(tmp_path / "new.tsv", [*new, refused])) == Changes(3, 1, 3, 1)
+    assert update(space.folder, write_rows(tmp_path / "new.tsv", [*new, refused])) == Changes(3, 1, 3, 1, 0)
     assert "Left out 1" in caplog.text
     model, graph = space.state()
     assert rows_of(model.kb) == rows_of(old) - {WRONG} | {WREN, *new}
@@ -37,7 +37,7 @@ def test_update_takes_files_and_decisions_and_keeps_numbers(space, tmp_path, cap
     [result] = model.predict(("owl", "hunts", "?"), include_known=True)
     assert (result.unseen, result.answers[0].id) == ([], "wren")
     assert "night bird" in [answer.id for answer in model.classify("barn owl")[0].answers]
-    assert update(space.folder) == Changes(0, 0, 0, 0)
+    assert update(space.folder) == Changes(0, 0, 0, 0, 0)
 
 
 def test_a_decision_in_the_model_is_reversed_not_undone(space):
@@ -70,6 +70,23 @@ def test_a_table_may_name_entities_by_label(tmp_path):
     taxokg.train(tmp_path / "source.ttl", tmp_path / "model", model="frequency")
     update(tmp_path / "model", write_rows(tmp_path / "new.tsv", [("Wrens", "is_a", "Birds")]))
     assert ("Wrens", "is_a", "http://example.org/2") in rows_of(Model.load(tmp_path / "model").kb)
+    update(tmp_path / "model", pl.DataFrame({"child": ["Tits"], "parent": ["Birds"], "confidence": [0.25]}))
+    assert sorted(Model.load(tmp_path / "model").kb.weights) == [0.25, 1, 1]
+    assert update(tmp_path / "model", pl.DataFrame({"id": ["Tits"], "synonyms": ["Titmice"]})) == Changes(0, 0, 0, 0, 1)
+
+
+def test_an_update_cannot_empty_a_model(tmp_path):
+    taxokg.train(write_rows(tmp_path / "one.tsv", [WREN]), tmp_path / "model", model="frequency")
+    Workspace(tmp_path / "model").decide(reject=[WREN])
+    with pytest.raises(InputError, match="no edge"):
+        update(tmp_path / "model")
+
+
+@pytest.mark.parametrize("name", ["suggested.tsv", "suggested.xlsx", "suggested.jsonl"])
+def test_update_takes_what_complete_writes(space, tmp_path, name):
+    found = taxokg.complete(space.folder, tmp_path / name, count=3)
+    update(space.folder, tmp_path / name)
+    assert rows_of(space.model().kb) - rows_of(evidence_model().kb) == {each.edge for each in found} != set()
 
 
 def test_export_writes_the_accepted_edges_alone_or_with_the_rest(space, tmp_path, run):

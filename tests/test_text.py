@@ -49,6 +49,13 @@ def test_a_saved_model_knows_words_offline_and_doubts_nonsense(reader, tmp_path,
     assert [answer.id for answer in best[:3]] == list(kinds)
     assert min(answer.probability for answer in best[:3]) > 0.4
     assert max(answer.probability for answer in best[3:]) < 0.15
+    assert model.predict(("dog", "is_a", "xkqzv wrrpt"))[0].answers[0].probability < 0.05
+
+
+def test_a_script_that_the_model_cannot_read_is_compared_by_spelling(reader):
+    whale, shark, apple = reader.vectors(["蓝鲸", "鲸鲨", "苹蕉"]).astype(np.float32)
+    assert reader.unknown_shares(["蓝鲸", "crème"]).tolist() == [1, 0]
+    assert abs(whale @ apple) < 0.2 < whale @ shark < 0.8
 
 
 def test_phrases_are_encoded_once_and_a_broken_cache_is_passed_over(own_phrase_cache, caplog):

@@ -81,7 +81,7 @@ def update(
 
     changes = update(model, data or None, columns=columns, is_a=is_a, encoding=encoding, language=language)
     counts = [f"{name.replace('_', ' ')}: {count:,}" for name, count in asdict(changes).items() if count]
-    log.info("%s: %s.", model, ", ".join(counts) or "no new edges or names")
+    log.info("%s: %s.", model, ", ".join(counts) or "nothing new")
 
 
 @app.command()

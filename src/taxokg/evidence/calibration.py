@@ -1,11 +1,12 @@
-"""From the scores on a shortlist to the log odds that each candidate is a missing answer."""
+"""From the scores on a shortlist to the log odds that each candidate is a missing answer, and that any is."""
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from taxokg.evidence.combiner import EMPTY
-from taxokg.evidence.sheets import BY_EMBEDDING, BY_SIGNALS, SITUATIONS
+from taxokg.evidence.sheets import BY_EMBEDDING, BY_SIGNALS, SITUATIONS, Sheets
+from taxokg.evidence.shortlist import FEATURES
 
 
 class Calibrator(nn.Module):
@@ -27,3 +28,24 @@ class Calibrator(nn.Module):
         slope, bend, shift = self.curve(torch.cat([situations, outline], 1))[..., None].unbind(1)
         logs = torch.cat([functional.logsigmoid(asked - total), logs], 1)
         return slope.exp() * logs - bend.exp() * (1.05 - logs.exp()).log() + shift
+
+
+class GapFinder(nn.Module):
+    """The log odds that a question lacks an answer at all, in a knowledge base that lacks one edge in ten."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        last = nn.Linear(16, 1)
+        nn.init.zeros_(last.weight)
+        nn.init.constant_(last.bias, -2)
+        self.layers = nn.Sequential(nn.Linear(SITUATIONS + len(FEATURES) + 1, 16), nn.SiLU(), last)
+
+    def forward(self, outlines: Tensor) -> Tensor:
+        return self.layers(outlines)[:, 0]
+
+
+def outlines(scores: Tensor, sheets: Sheets) -> Tensor:
+    """What a GapFinder reads: the question, the signals behind its likely answers, and how clear the best one is."""
+    shares = scores.softmax(1)
+    signals = (shares[:, None].to(sheets.features.dtype) @ sheets.features)[:, 0].float()
+    return torch.cat([sheets.situations, signals, shares.amax(1, keepdim=True)], 1)

@@ -9,10 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from taxokg.evidence.hiding import Fold
 from taxokg.evidence.index import Index
 from taxokg.evidence.links import UP
 from taxokg.evidence.sheets import BY_SIGNALS, Batch, Sheets, best_of, chunks, embedded, sheets_of
-from taxokg.kb.names import Bools, Ints
+from taxokg.kb.names import Bools
 from taxokg.models.scorer import Scorer
 
 
@@ -20,26 +21,30 @@ class Examples(NamedTuple):
     sheets: Sheets
     right: Tensor  # question x place
     given: Tensor
+    lacking: Tensor  # whether the question has a hidden answer, on its shortlist or not
+    stands_for: Tensor  # how many questions that lack nothing there are, for each one asked beside this one
 
     def take(self, rows: Tensor) -> Examples:
-        return Examples(self.sheets.take(rows), self.right[rows], self.given[rows])
+        return Examples(self.sheets.take(rows), *(values[rows] for values in self[1:]))
 
     @classmethod
     def joined(cls, parts: Sequence[Examples]) -> Examples:
-        sheets, right, given = zip(*parts, strict=True)
-        return cls(Sheets.joined(sheets), torch.cat(right), torch.cat(given))
+        sheets, *others = zip(*parts, strict=True)
+        return cls(Sheets.joined(sheets), *map(torch.cat, others))
 
 
 def examples(
-    index: Index, hidden: Ints, concepts: Bools, entities: Bools, embedding: Scorer | None = None
+    index: Index, fold: Fold, concepts: Bools, entities: Bools, embedding: Scorer | None = None
 ) -> Iterator[Examples]:
-    """The questions that rows of (given, directed relation, answer) make, in chunks. `index` must lack those edges.
+    """The questions of a fold, in chunks. `index` must lack its hidden edges.
 
     The kinds of question take turns, so that a caller who stops early has some of each.
     """
-    relations, given = np.unique(hidden[:, 1::-1], axis=0).T
-    count, base = len(entities), 2 * len(index.kb.relations)
+    count, base, hidden = len(entities), 2 * len(index.kb.relations), fold.hidden
+    relations, given = np.unique(np.concatenate([hidden[:, :2], fold.whole])[:, ::-1], axis=0).T
     right = np.unique((hidden[:, 0] * base + hidden[:, 1]) * count + hidden[:, 2])
+    lacking = np.isin(given * base + relations, right // count)
+    stands_for = np.array(fold.stands_for, np.float32)[(relations == UP).astype(np.int64)]
     kinds = np.where(relations == UP, 0, 1 + relations % 2)
     rng, queue = np.random.default_rng(0), []
     for kind in range(3):
@@ -53,6 +58,5 @@ def examples(
         sheets = sheets_of(index, batch, found, chances)
         keys = (batch.given * base + batch.relations)[:, None] * count + found.candidates
         is_right = (right[np.searchsorted(right, keys) % len(right)] == keys) & (found.candidates >= 0)
-        yield Examples(
-            sheets._replace(features=sheets.features.half()), torch.from_numpy(is_right), torch.from_numpy(batch.given)
-        )
+        known = is_right, batch.given, lacking[rows], stands_for[rows]
+        yield Examples(sheets._replace(features=sheets.features.half()), *map(torch.from_numpy, known))

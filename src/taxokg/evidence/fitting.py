@@ -8,7 +8,7 @@ import numpy as np
 
 from taxokg.evaluation.protocol import Exam, Report
 from taxokg.evidence.examples import Examples, examples
-from taxokg.evidence.hiding import QUESTIONS_WANTED, directed, folds
+from taxokg.evidence.hiding import QUESTIONS_WANTED, Fold, directed, folds
 from taxokg.evidence.index import Index
 from taxokg.evidence.judge import Judge
 from taxokg.evidence.learning import adjust_members, calibrate, fit_members
@@ -16,13 +16,14 @@ from taxokg.evidence.scorer import EvidenceScorer
 from taxokg.evidence.sense import nonsense_tests
 from taxokg.evidence.wording import Words
 from taxokg.kb.base import KnowledgeBase
-from taxokg.kb.names import Names
+from taxokg.kb.names import Bools, Ints, Names
 from taxokg.kernels.jit import has_bfloat16
 from taxokg.models.network import Network, NetworkScorer
 from taxokg.text.meanings import Meanings
 from taxokg.training.loop import OnProgress
 
 _MOST_VALIDATION, _MOST_REPORTED = 20_000, 1_500  # terms, and facts
+_DECOYS = 4
 
 
 class Clock(NamedTuple):
@@ -81,7 +82,7 @@ def fit_judge(
 def fold_examples(kb: KnowledgeBase, meanings: Meanings, seed: int) -> Iterator[Examples]:
     """Each fold has an index of its own, so that no signal, rule or count knows the edges that it is asked about."""
     words, everyone = Words.of(kb.entities), np.ones(len(kb.entities), bool)
-    concepts = np.isin(np.arange(len(everyone)), kb.concepts)
+    rng = np.random.default_rng([seed, 3])
     for number, fold in enumerate(folds(kb, seed)):
         if kb.entities.details:
             bare = {kb.entities.ids[entity] for entity in fold.bare}
@@ -91,9 +92,20 @@ def fold_examples(kb: KnowledgeBase, meanings: Meanings, seed: int) -> Iterator[
         else:
             index = Index.of(fold.visible, meanings, words)
         # Some folds offer every entity as a parent, to teach what a list of candidates with few concepts is like.
-        yield from examples(index, fold.hidden, everyone if number % 3 == 1 else concepts, everyone)
+        concepts = everyone if number % 3 == 1 else _with_decoys(index.is_concept, kb.concepts, rng)
+        yield from examples(index, fold, concepts, everyone)
+
+
+def _with_decoys(is_concept: Bools, concepts: Ints, rng: np.random.Generator) -> Bools:
+    """A concept whose children are all hidden is still offered. So are others with none, else that would betray it."""
+    offered = is_concept.copy()
+    offered[concepts] = True
+    emptied = np.count_nonzero(offered > is_concept)
+    offered[rng.permutation(np.flatnonzero(~offered))[: _DECOYS * emptied]] = True
+    return offered
 
 
 def exam_examples(exam: Exam, index: Index, embedding: NetworkScorer) -> Iterator[Examples]:
     hidden = np.concatenate([exam.taxonomy, directed(exam.facts)])
-    return examples(index, hidden, exam.concepts.columns >= 0, exam.entities.columns >= 0, embedding)
+    fold = Fold(exam.kb, hidden, hidden[:0, 0], hidden[:0, :2], (1, 1))
+    return examples(index, fold, exam.concepts.columns >= 0, exam.entities.columns >= 0, embedding)

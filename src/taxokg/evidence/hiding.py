@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from taxokg.evidence.links import UP
 from taxokg.kb.base import IS_A, KnowledgeBase
 from taxokg.kb.names import Bools, Ints
 
 _GAP_FOLDS, _NEWCOMER_FOLDS = 10, 4
 _FACTS_WANTED, _TERMS_WANTED, _NEWCOMERS_WANTED = 16_000, 4_000, 1_200
+_WHOLE_SHARE = 0.125  # questions that lack nothing, for each hidden edge
 QUESTIONS_WANTED = 2 * _FACTS_WANTED + _TERMS_WANTED
 
 
@@ -18,6 +20,8 @@ class Fold(NamedTuple):
     visible: KnowledgeBase
     hidden: Ints  # rows of (given, directed relation, answer)
     bare: Ints  # entities that show only their label, as a term does when it is typed in
+    whole: Ints  # a sample of the questions that lack no answer, as rows of (given, directed relation)
+    stands_for: tuple[float, float]  # how many such questions each one stands for: of facts, and of parents
 
 
 def directed(edges: Ints) -> Ints:
@@ -49,7 +53,10 @@ def _gaps(kb: KnowledgeBase, rng: np.random.Generator) -> Iterator[Fold]:
         gone[facts[number] if number < len(facts) else []] = True
         orphaned = is_a & np.isin(kb.edges[:, 0], terms[number] if number < len(terms) else [])
         hidden = np.concatenate([directed(kb.edges[gone]), kb.edges[orphaned]])
-        yield _fold(kb, gone | orphaned, hidden, np.unique(kb.edges[orphaned, 0])[::2])
+        roots = np.setdiff1d(np.flatnonzero(kb.degrees), kb.taxonomy[:, 0])
+        of_facts = _whole(directed(kb.edges[~gone & ~is_a])[:, :2], directed(kb.edges[gone]), gone[~is_a], rng)
+        of_parents = _whole(np.column_stack([roots, np.full_like(roots, UP)]), kb.edges[orphaned], orphaned[is_a], rng)
+        yield _fold(kb, gone | orphaned, hidden, np.unique(kb.edges[orphaned, 0])[::2], of_facts, of_parents)
 
 
 def _newcomers(kb: KnowledgeBase, rng: np.random.Generator) -> Iterator[Fold]:
@@ -66,10 +73,21 @@ def _newcomers(kb: KnowledgeBase, rng: np.random.Generator) -> Iterator[Fold]:
         relation = np.zeros(len(kb.entities), np.int64)
         relation[rows[:, 0]] = rows[:, 1]
         asked = (rows[:, 1] == IS_A) | (rows[:, 1] == relation[rows[:, 0]])
-        yield _fold(
-            kb, touched | single, np.concatenate([rows[asked], directed(kb.edges[single & ~touched])]), new[::2]
-        )
+        hidden = np.concatenate([rows[asked], directed(kb.edges[single & ~touched])])
+        of_parents = _whole(kb.edges[is_a & ~touched, :2], kb.edges[single], single[is_a], rng)
+        yield _fold(kb, touched | single, hidden, new[::2], (hidden[:0, :2], 1), of_parents)
 
 
-def _fold(kb: KnowledgeBase, gone: Bools, hidden: Ints, bare: Ints) -> Fold:
-    return Fold(kb.with_edges(kb.edges[~gone]), hidden, bare)
+def _whole(questions: Ints, hidden: Ints, gone: Bools, rng: np.random.Generator) -> tuple[Ints, float]:
+    """Some `questions` with no hidden answer, and how many each stands for where one edge in ten is missing."""
+    base = max(questions[:, 1].max(initial=0), hidden[:, 1].max(initial=0)) + 1
+    codes = np.setdiff1d(questions @ [base, 1], hidden[:, :2] @ [base, 1])
+    if not len(hidden) or not len(codes):
+        return questions[:0], 1
+    chosen = rng.choice(codes, min(int(_WHOLE_SHARE * len(hidden)) + 4, len(codes)), replace=False)
+    return np.column_stack(np.divmod(chosen, base)), len(codes) / len(chosen) * gone.mean() * _GAP_FOLDS
+
+
+def _fold(kb: KnowledgeBase, gone: Bools, hidden: Ints, bare: Ints, *whole: tuple[Ints, float]) -> Fold:
+    questions, stands_for = zip(*whole, strict=True)
+    return Fold(kb.with_edges(kb.edges[~gone]), hidden, bare, np.concatenate(questions), stands_for)

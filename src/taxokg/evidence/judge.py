@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from taxokg.evidence.calibration import Calibrator
+from taxokg.evidence.calibration import Calibrator, GapFinder
 from taxokg.evidence.combiner import EMPTY, Combiner
 from taxokg.evidence.links import UP
 from taxokg.evidence.sheets import Sheets
@@ -20,7 +20,7 @@ class Judge(nn.Module):
     def __init__(self, phrase_width: int) -> None:
         super().__init__()
         self.members = nn.ModuleList(Combiner() for _ in range(MEMBERS))
-        self.calibrator = Calibrator()
+        self.calibrator, self.gaps = Calibrator(), GapFinder()
         # Without and with the embedding model, for facts and for parents: the weights of a score and of that model.
         self.register_buffer("blends", torch.tensor([1.0, 0]).repeat(2, 2, 1))
         self.register_buffer("nonsense", torch.zeros(2, phrase_width + 2))

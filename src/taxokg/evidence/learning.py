@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from taxokg.evidence.calibration import outlines
 from taxokg.evidence.combiner import EMPTY, Combiner
 from taxokg.evidence.examples import Examples
 from taxokg.evidence.judge import MEMBERS, Judge, blended
@@ -60,13 +61,26 @@ def calibrate(judge: Judge, parts: Sequence[tuple[Examples, Tensor]]) -> None:
     scores = torch.cat([widened(blended(blend, own, examples.sheets), EMPTY) for blend, (examples, own) in pairs])
     right = torch.cat([widened(examples.right.float(), 0) for examples, _ in parts])
     situations = torch.cat([examples.sheets.situations for examples, _ in parts])
-    rows = _with_more_terms(torch.arange(len(scores)), torch.cat([examples.sheets.relations for examples, _ in parts]))
+    lacking = torch.cat([examples.lacking for examples, _ in parts]).nonzero()[:, 0]
+    rows = _with_more_terms(lacking, torch.cat([examples.sheets.relations for examples, _ in parts]))
 
     def loss(batch: Tensor) -> Tensor:
         odds, weights = judge.calibrator(scores[batch], situations[batch]), (scores[batch] > EMPTY) / len(batch)
         return functional.binary_cross_entropy_with_logits(odds, right[batch], weights, reduction="sum")
 
     _descend(judge.calibrator, loss, rows, min(_CALIBRATION_STEPS, len(scores)), 128, 0.01, None)
+    _fit_gaps(judge, *parts[0])
+
+
+def _fit_gaps(judge: Judge, folds: Examples, scores: Tensor) -> None:
+    """Only a sample of the questions that lack nothing was asked, which raises the odds by a known factor."""
+    seen, raised = outlines(blended(judge.blends[0], scores, folds.sheets), folds.sheets), folds.stands_for.log()
+
+    def loss(batch: Tensor) -> Tensor:
+        odds = judge.gaps(seen[batch]) + raised[batch]
+        return functional.binary_cross_entropy_with_logits(odds, folds.lacking[batch].float())
+
+    _descend(judge.gaps, loss, torch.arange(len(seen)), min(_CALIBRATION_STEPS, len(seen) // 8 + 1), 512, 0.01, None)
 
 
 def _fit_blend(start: Tensor, examples: Examples, scores: Tensor) -> Tensor:

@@ -9,11 +9,13 @@ from taxokg.evidence import tally
 from taxokg.evidence.judge import blended
 from taxokg.evidence.scorer import EvidenceScorer
 from taxokg.evidence.sheets import Sheets, embedded, sheets_of, without
+from taxokg.evidence.shortlist import OWN_COSINE, SHARED_NEIGHBOURS, SHARED_WORDS
 from taxokg.kb.base import IS_A, IS_A_NAME, KnowledgeBase
 from taxokg.kb.names import Ints
 
 _MOST_REASONS, _LEAST_WEIGHT = 3, 0.05
 _FRONT = 8
+_ALIKE_FROM, _SHARED_FROM = 0.25, 0.5
 
 # The families of signals behind each kind of reason, and its sentence.
 _KINDS = (
@@ -26,7 +28,8 @@ _KINDS = (
     (("fact rules",), "A fact in common: {edges}."),
     (("frequency",), "It is a common answer, as in: {edges}."),
     (("answers",), "It is like a known answer: {edges}."),
-    (("likeness", "wording"), "The names {given} and {answer} are alike."),
+    (("wording",), "{given} and {answer} are alike in their words or meaning."),
+    (("likeness",), "{given} and {answer} have neighbours in common."),
     (("embedding",), "The embedding model ranks it high."),
 )
 _SIGNALS = [[n for n, (_, family) in enumerate(tally.SIGNALS) if family in families] for families, _ in _KINDS]
@@ -94,9 +97,17 @@ def _reasons(
     kb = scorer.index.kb
     found: list[Reason] = []
     labels, sums = kb.entities.labels, features[1 : 1 + tally.COUNT]
+    # A network can also profit from a signal's absence, and then its sentence would be false.
+    shares_words = scorer.index.meanings.reader is not None and features[SHARED_WORDS].max() >= _SHARED_FROM
+    holds = {
+        "wording": features[OWN_COSINE] >= _ALIKE_FROM or shares_words,
+        "likeness": features[SHARED_NEIGHBOURS] > 0,
+    }
     for kind in np.argsort(-weights, kind="stable"):
         if weights[kind] < _LEAST_WEIGHT or len(found) == _MOST_REASONS:
             break
+        if not holds.get(_KINDS[kind][0][0], True):
+            continue
         words, edges = {"given": f"“{labels[given]}”", "answer": f"“{labels[answer]}”"}, np.empty((0, 3), np.int64)
         if _SIGNALS[kind]:
             signal = _SIGNALS[kind][sums[_SIGNALS[kind]].argmax()]

@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from scipy.special import log_expit, logit, logsumexp
 
+from taxokg.evidence.calibration import outlines
 from taxokg.evidence.index import Index
 from taxokg.evidence.judge import Judge, blended
 from taxokg.evidence.links import DOWN, UP
-from taxokg.evidence.sense import senses
+from taxokg.evidence.sense import Senses
 from taxokg.evidence.sheets import BY_EMBEDDING, BY_SIGNALS, Batch, best_of, chunks, embedded, sheets_of
 from taxokg.kb.base import IS_A
 from taxokg.kb.names import Bools, Floats, Ints
@@ -20,6 +22,12 @@ from taxokg.models.network import NetworkScorer
 from taxokg.models.scorer import KNOWN, NOT_RERANKED, Scorer, finite
 
 _RELATIONS_RERANKED, _UNRELATED = 24, -10.0
+
+
+class Reranked(NamedTuple):
+    candidates: Ints  # each question's shortlist, with -1 in the empty places
+    scores: Floats
+    gaps: Floats  # for each question, the chance that it lacks an answer at all
 
 
 @dataclass(eq=False)
@@ -40,7 +48,7 @@ class EvidenceScorer(Scorer):
             batch = usual._replace(allowed=usual.allowed | pool)
             chances = embedded(self.embedding, self.index, batch)
             asked = self._best_in(usual._replace(allowed=pool), chances) if (usual.allowed > pool).any() else None
-            places, odds = self._rerank(batch, chances, asked)
+            places, odds, _ = self._rerank(batch, chances, asked)
             # The last column takes the empty places.
             everyone = np.pad(chances + NOT_RERANKED, ((0, 0), (0, 1)))
             np.put_along_axis(everyone, places, odds, 1)
@@ -51,9 +59,16 @@ class EvidenceScorer(Scorer):
     def single(self, edges: Ints, inverse: bool) -> Floats:
         given, relations, answers = oriented(edges, inverse).T
         scores = np.empty(len(edges), np.float32)
-        for rows, batch in self.batches(given, relations, inverse):
-            places, odds = self._rerank(batch, embedded(self.embedding, self.index, batch), answers[rows, None], True)
-            scores[rows] = odds[places == answers[rows, None]]
+        # A parent that is no concept has to beat all the other entities that are none.
+        is_unusual = (relations == IS_A) & ~self._usual[int(inverse)][answers]
+        for unusual in (False, True):
+            chosen = np.flatnonzero(is_unusual == unusual)
+            for own, batch in self.batches(given[chosen], relations[chosen], inverse):
+                rows, batch = chosen[own], batch._replace(allowed=self._usual[DOWN]) if unusual else batch
+                chances = embedded(self.embedding, self.index, batch)
+                outside = np.where(batch.allowed[answers[rows]], -np.inf, chances[np.arange(len(rows)), answers[rows]])
+                places, odds, _ = self._rerank(batch, chances - np.logaddexp(0, outside)[:, None], answers[rows, None])
+                scores[rows] = odds[places == answers[rows, None]]
         return finite(np.where(self.index.kb.states(edges), np.float32(KNOWN), scores))
 
     def whole(self, edges: Ints) -> Floats:
@@ -75,12 +90,11 @@ class EvidenceScorer(Scorer):
         logs = log_expit([self.single(edges[chosen], inverse) for inverse in (False, True)]).mean(0) + priors[chosen]
         # The ends may not be related at all, so even a lone candidate is not certain.
         shares = np.exp(logs - logsumexp([*logs, _UNRELATED]))
-        sense = self._sense(heads, relations) * self._sense(tails, np.full_like(tails, IS_A))
+        sense = self._entity_senses(heads) * self._relation_senses(relations) * self._entity_senses(tails)
         scores[chosen] = logit(shares * sense).clip(NOT_RERANKED + 1, KNOWN - 1)
         return finite(scores.astype(np.float32))
 
-    def best(self, batch: Batch) -> tuple[Ints, Floats]:
-        """Each question's shortlist, with -1 in the empty places, and its scores."""
+    def best(self, batch: Batch) -> Reranked:
         return self._rerank(batch, embedded(self.embedding, self.index, batch), None)
 
     def batches(self, given: Ints, relations: Ints, inverse: bool) -> Iterator[tuple[Ints, Batch]]:
@@ -105,27 +119,27 @@ class EvidenceScorer(Scorer):
         return self.index.shortlists(*batch, BY_SIGNALS, best_of(chances, self.index, batch)).candidates
 
     @torch.no_grad()
-    def _rerank(
-        self, batch: Batch, chances: Floats, asked: Ints | None, any_parent: bool = False
-    ) -> tuple[Ints, Floats]:
+    def _rerank(self, batch: Batch, chances: Floats, asked: Ints | None) -> Reranked:
         named = best_of(chances, self.index, batch)
         if self.signals_only:
             named[:] = -1
         found = self.index.shortlists(*batch, BY_SIGNALS, named if asked is None else np.hstack([asked, named]))
-        offered = batch._replace(allowed=self._usual[DOWN]) if any_parent else batch
-        sheets = sheets_of(self.index, offered, found, None if self.signals_only else chances)
-        judge = self.judge
+        sheets, judge = sheets_of(self.index, batch, found, None if self.signals_only else chances), self.judge
         scores = judge.unbiased_scores(sheets, torch.tensor(batch.given)) if self.unbiased else judge.scores(sheets)
-        odds = judge.calibrator(
-            blended(judge.blends[int(not self.signals_only)], scores, sheets), sheets.situations
-        ).double()
-        sense = torch.from_numpy(self._sense(batch.given, batch.relations // 2)).double()[:, None]
+        scores = blended(judge.blends[int(not self.signals_only)], scores, sheets)
+        odds = judge.calibrator(scores, sheets.situations).double()
+        of_questions = self._entity_senses(batch.given) * self._relation_senses(batch.relations // 2)
+        sense = torch.from_numpy(of_questions[:, None] * self._entity_senses(found.candidates.clip(0))).double()
         odds += sense.log() - ((1 - sense) * odds.exp()).log1p()  # the probability times `sense`
-        return found.candidates, odds.clamp(NOT_RERANKED + 1, KNOWN - 1).float().numpy()
+        gaps = judge.gaps(outlines(scores, sheets)).sigmoid()
+        return Reranked(found.candidates, odds.clamp(NOT_RERANKED + 1, KNOWN - 1).float().numpy(), gaps.numpy())
 
-    def _sense(self, given: Ints, relations: Ints) -> Floats:
-        kb, meanings, tests = self.index.kb, self.index.meanings, self.judge.nonsense.numpy()
-        of_entities = senses(tests[0], meanings.entities, kb.degrees > 0, given)
-        has_edges = kb.relation_counts > 0
-        has_edges[IS_A] = True
-        return of_entities * senses(tests[1], meanings.relations, has_edges, relations)
+    @cached_property
+    def _entity_senses(self) -> Senses:
+        return Senses(self.judge.nonsense.numpy()[0], self.index.meanings.entities, self.index.kb.degrees > 0)
+
+    @cached_property
+    def _relation_senses(self) -> Senses:
+        counts = self.index.kb.relation_counts
+        has_edges = (counts > 0) | (np.arange(len(counts)) == IS_A)
+        return Senses(self.judge.nonsense.numpy()[1], self.index.meanings.relations, has_edges)

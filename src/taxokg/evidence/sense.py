@@ -1,11 +1,14 @@
 """Whether a name without edges means anything, as far as this knowledge base can tell."""
 
 import string
+from functools import cached_property
 
 import numpy as np
+import torch
 from scipy.special import expit
 
 from taxokg.kb.names import Bools, Floats, Ints, Names
+from taxokg.models.scorer import SCORES_AT_ONCE
 from taxokg.text.meanings import Meanings
 
 _SAMPLE = 256
@@ -32,15 +35,26 @@ def nonsense_tests(meanings: Meanings, seed: int) -> Floats:
     return np.array(tests, np.float32)
 
 
-def senses(test: Floats, vectors: Floats, has_edges: Bools, names: Ints) -> Floats:
-    """From 0 for nonsense to 1. A name with edges has 1."""
-    chances, new = np.ones(len(names), np.float32), ~has_edges[names]
-    centre, real, random = test[:-2], test[-2], test[-1]
-    if new.any() and random > real:
-        own = vectors[names[new]]
-        strangeness = (_strangeness(own, (own @ vectors.T) * has_edges, centre) - real) / (random - real)
-        chances[new] = np.maximum(expit((_THRESHOLD - strangeness) / _SOFTNESS), 1e-3)
-    return chances
+class Senses:
+    """For each name, from 0 for nonsense to 1. A name with edges has 1, and any other is tested when first met."""
+
+    def __init__(self, test: Floats, vectors: Floats, has_edges: Bools) -> None:
+        self.centre, self.real, self.random, self.vectors, self.has_edges = test[:-2], *test[-2:], vectors, has_edges
+        self.chances = np.where(has_edges | (self.random <= self.real), 1, np.nan).astype(np.float32)
+
+    def __call__(self, names: Ints) -> Floats:
+        new = np.unique(names[np.isnan(self.chances[names])])
+        step = max(SCORES_AT_ONCE // max(len(self._known), 1), 1) if len(new) else 1
+        for start in range(0, len(new), step):
+            own = self.vectors[new[start : start + step]]
+            cosines = (torch.from_numpy(own) @ self._known.T).numpy()
+            strangeness = (_strangeness(own, cosines, self.centre) - self.real) / (self.random - self.real)
+            self.chances[new[start : start + step]] = np.maximum(expit((_THRESHOLD - strangeness) / _SOFTNESS), 1e-3)
+        return self.chances[names]
+
+    @cached_property
+    def _known(self) -> torch.Tensor:
+        return torch.from_numpy(self.vectors[self.has_edges])
 
 
 def _strangeness(vectors: Floats, cosines: Floats, centre: Floats) -> Floats:

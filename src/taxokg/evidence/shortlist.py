@@ -21,7 +21,7 @@ _COUNTS = ("degree", "as the answer", "as the given", "its parents", "its childr
 FEATURES = [
     ("support", "support"),
     *t.SIGNALS,
-    *((f"alike by {way}", "likeness") for way in t.LIKENESSES),
+    *((f"alike by {way}", "wording" if way == "name" else "likeness") for way in t.LIKENESSES),
     *((f"like the {probe} by {way}", "profiles") for probe in profiles.PROBES for way in t.LIKENESSES[: t.DENSE]),
     *((f"{side} {wording}", "wording") for side in ("given", "candidate") for wording in WORDINGS),
     *((count, "counts") for count in _COUNTS),
@@ -32,6 +32,8 @@ _WORDING = _PROFILES + profiles.PROBE_COUNT * t.DENSE
 _COUNTED = _WORDING + 2 * len(WORDINGS)
 _WORDING_COUNT = len(WORDINGS)
 TIMES_ANSWERED = _COUNTED + 1
+SHARED_NEIGHBOURS = _ALIKE + t.NEIGHBOURS
+SHARED_WORDS = [_WORDING + side + WORDINGS.index("shared words") for side in (0, len(WORDINGS))]
 # Retrieval, and the prior after it, lean towards names like the given one and like its answers, this strongly.
 OWN_LEANING, ANSWER_LEANING = 3.0, 2.0
 OWN_COSINE, ANSWER_COSINE = _ALIKE + t.NAME, _PROFILES + profiles.LIKE_ANSWERS * t.DENSE + t.NAME

@@ -31,6 +31,7 @@ _USUAL_NAMES = {
     "definition": "definition def description gloss",
     "obsolete": "obsolete deprecated",
     "path": "path categorypath fullpath breadcrumb breadcrumbs level",
+    SKIP: "headlabel relationlabel taillabel tailpath evidence",  # what `complete` writes beside its edges
 }
 _ROLES = {name: role for role, names in _USUAL_NAMES.items() for name in names.split()}
 _TERM_ROLES = {"id", "child", "parent", "label", "synonyms", "definition", "obsolete", "confidence"}

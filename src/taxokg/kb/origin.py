@@ -49,6 +49,18 @@ class Origin:
             distinct(self.obo + other.obo),
         )
 
+    def renamed(self, entities: Mapping[str, str], relations: Mapping[str, str]) -> Origin:
+        """For a knowledge base in which some names have other ids."""
+
+        def anew(names: Names, ids: Mapping[str, str]) -> Names:
+            return replace(names, ids=tuple(ids.get(name, name) for name in names.ids))
+
+        notes = (
+            replace(own, entities=anew(own.entities, entities), relations=anew(own.relations, relations))
+            for own in self.notes
+        )
+        return replace(self, notes=tuple(notes))
+
     def of_a_part(self) -> Origin:
         """Without the statements about the whole. An OBO header stays, as it declares what the terms use."""
         return replace(self, rdf=(), obo=self.obo[:1])

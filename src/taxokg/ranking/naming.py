@@ -46,7 +46,11 @@ class Naming:
         entities, entity_numbers = _merged(kb.entities, facts.entities)
         relations, relation_numbers = _merged(kb.relations, facts.relations)
         if len(facts.entities):
-            kb = replace(kb, entities=entities, relations=relations, origin=kb.origin.merged(facts.origin))
+            origin = facts.origin.renamed(
+                dict(zip(facts.entities.ids, entities.take(entity_numbers).ids, strict=True)),
+                dict(zip(facts.relations.ids, relations.take(relation_numbers).ids, strict=True)),
+            )
+            kb = replace(kb, entities=entities, relations=relations, origin=kb.origin.merged(origin))
         if len(facts):
             kb = kb.with_edges(np.concatenate([kb.edges, renumbered(facts.edges, entity_numbers, relation_numbers)]))
         self.kb, self._entities, self._relations = kb, _Numbering(kb.entities), _Numbering(kb.relations)

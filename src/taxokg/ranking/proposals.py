@@ -26,36 +26,37 @@ def missing_edges(
     """Up to `count` unknown edges with their probabilities, best first: of `relations`, with an end in `entities`.
 
     The questions most likely to lack an answer are asked. Their best answers are then scored from the other end too.
+    Nobody says here that an answer is missing, so a probability includes the chance that one is.
     """
     scorer, kb = _scorer(model), model.kb
     questions = _open_questions(scorer, relations, entities)[: max(_QUESTIONS_AN_EDGE * count, _FEWEST_QUESTIONS)]
     each = max(_ANSWERS_A_QUESTION, 2 * count // max(len(questions), 1))
-    (tails, tail_odds), (heads, head_odds) = (
-        _best_answers(scorer, questions, inverse, each) for inverse in (False, True)
-    )
-    edges, odds = np.concatenate([tails, heads]), np.concatenate([tail_odds, head_odds])
-    order = np.argsort(-odds, kind="stable")
+    sides = [_best_answers(scorer, questions, inverse, each) for inverse in (False, True)]
+    edges, odds, gaps = map(np.concatenate, zip(*sides, strict=True))
+    order = np.argsort(-expit(odds) * gaps, kind="stable")
     firsts = np.sort(np.unique(kb.keys(edges[order]), return_index=True)[1])
     order = order[firsts[: int(_CHECKED_AN_EDGE * count) + 100]]
-    edges, odds, from_tail = edges[order], odds[order], order >= len(tails)
+    edges, odds, from_tail = edges[order], odds[order], order >= len(sides[0][0])
     for inverse in (False, True):
         rows = (from_tail != inverse) & (edges[:, 1] != IS_A)
         odds[rows] = (odds[rows] + scorer.single(edges[rows], inverse)) / 2
-    best = np.argsort(-odds, kind="stable")[:count]
-    return edges[best], expit(odds[best])
+    chances = expit(odds) * gaps[order]
+    best = np.argsort(-chances, kind="stable")[:count]
+    return edges[best], chances[best]
 
 
-def _best_answers(scorer: EvidenceScorer, questions: Ints, inverse: bool, each: int) -> tuple[Ints, Floats]:
-    """The `each` best answers to the questions of one direction, as edges with their scores."""
+def _best_answers(scorer: EvidenceScorer, questions: Ints, inverse: bool, each: int) -> tuple[Ints, Floats, Floats]:
+    """The `each` best answers to the questions of one direction: edges, scores, and the chances of a gap."""
     given, directed = questions[questions[:, 1] % 2 == inverse].T
-    edges, scores = [np.empty((0, 3), np.int64)], [np.empty(0, np.float32)]
+    found = [(np.empty((0, 3), np.int64), np.empty(0, np.float32), np.empty(0, np.float32))]
     for _, batch in scorer.batches(given, directed // 2, inverse):
-        candidates, odds = scorer.best(batch)
+        candidates, odds, gaps = scorer.best(batch)
         odds[(candidates < 0) | (candidates == batch.given[:, None])] = -np.inf
         rows, places = np.nonzero((np.argsort(np.argsort(-odds)) < each) & np.isfinite(odds))
-        edges.append(np.column_stack([batch.given[rows], batch.relations[rows] // 2, candidates[rows, places]]))
-        scores.append(odds[rows, places])
-    return oriented(np.concatenate(edges), inverse), np.concatenate(scores)
+        edges = np.column_stack([batch.given[rows], batch.relations[rows] // 2, candidates[rows, places]])
+        found.append((edges, odds[rows, places], gaps[rows]))
+    edges, scores, gaps = map(np.concatenate, zip(*found, strict=True))
+    return oriented(edges, inverse), scores, gaps
 
 
 def doubtful_edges(model: Model, count: int) -> tuple[Ints, Floats]:

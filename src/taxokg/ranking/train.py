@@ -33,6 +33,7 @@ log = logging.getLogger("taxokg")
 # Kept back from a time limit, to save the model and leave.
 _CLOSING_SECONDS = 1.5
 _SAVED_VALUES_A_SECOND = 5e7
+_MOST_UNKNOWN = 0.1  # share of the pieces of names
 _EMBEDDING_SHARE = 0.4  # of a time limit, where evidence takes the rest
 
 
@@ -86,10 +87,16 @@ def train(
 def _meanings(config: Config, kb: KnowledgeBase) -> Meanings | None:
     if not config.evidence and config.text_model == NO_TEXT_MODEL:
         return None
-    if names_have_meaning(kb):
-        return Meanings.of(kb, Reader.fetch(config.text_model))
-    log.info("The names look like ids, not words, so no text model reads them.")
-    return Meanings.of(kb, None)
+    if not names_have_meaning(kb):
+        log.info("The names look like ids, not words, so no text model reads them.")
+        return Meanings.of(kb, None)
+    reader = Reader.fetch(config.text_model)
+    if reader.unknown_shares(kb.entities.labels[:: len(kb.entities) // 1000 + 1]).mean() > _MOST_UNKNOWN:
+        log.warning(
+            "The text model cannot read many of these names, so their spelling stands in. For their meaning, "
+            "add --set text_model=paraphrase-multilingual-MiniLM-L12-v2."
+        )
+    return Meanings.of(kb, reader)
 
 
 def _learn(

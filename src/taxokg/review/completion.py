@@ -10,6 +10,7 @@ import polars as pl
 
 from taxokg.errors import InputError
 from taxokg.formats.files import is_gzipped
+from taxokg.formats.headers import TRIPLE
 from taxokg.formats.loading import Data, load
 from taxokg.formats.output import write_file
 from taxokg.formats.queries import read_names
@@ -97,6 +98,6 @@ def _table(suggestions: list[Suggestion]) -> pl.DataFrame:
         )
         for each in suggestions
     ]
-    names = "head", "relation", "tail", "probability", "head_label", "relation_label", "tail_label", "path", "evidence"
+    names = *TRIPLE, "probability", "head_label", "relation_label", "tail_label", "tail_path", "evidence"
     schema = {name: pl.Float64 if name == "probability" else pl.String for name in names}
     return pl.DataFrame(rows, schema=schema, orient="row")

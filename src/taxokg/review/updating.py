@@ -15,6 +15,7 @@ from taxokg.ranking.folder import locked
 from taxokg.review.graph import Graph
 from taxokg.review.index import Index
 from taxokg.review.workspace import Folder, Workspace
+from taxokg.text.meanings import texts
 
 log = logging.getLogger("taxokg")
 
@@ -25,6 +26,7 @@ class Changes:
     new_relations: int
     added_edges: int
     removed_edges: int
+    names_with_new_text: int
 
 
 def update(model: Folder, data: Data = None, **reading: Unpack[Reading]) -> Changes:
@@ -40,11 +42,15 @@ def update(model: Folder, data: Data = None, **reading: Unpack[Reading]) -> Chan
         if refused := sum(not stated for stated in Index(old.kb).stated(graph.removed).values()):
             log.warning("Left out %d of the new edges, which were rejected in review.", refused)
         kb = graph.knowledge_base()
+        if not len(kb):
+            raise InputError("This update would leave the model with no edge. Undo a rejection, or add DATA.")
         kept = int(kb.states(old.kb.edges).sum())
         if kb is not old.kb:
             old.updated(kb).save(model)
     names = len(kb.entities) - len(old.kb.entities), len(kb.relations) - len(old.kb.relations)
-    return Changes(*names, added_edges=len(kb) - kept, removed_edges=len(old.kb) - kept)
+    pairs = (old.kb.entities, kb.entities), (old.kb.relations, kb.relations)
+    retold = sum(before != after for both in pairs for before, after in zip(*map(texts, both), strict=False))
+    return Changes(*names, len(kb) - kept, len(old.kb) - kept, retold)
 
 
 def _new_edges(kb: KnowledgeBase, data: Data, reading: Reading) -> KnowledgeBase:
@@ -52,7 +58,11 @@ def _new_edges(kb: KnowledgeBase, data: Data, reading: Reading) -> KnowledgeBase
     if held_out := len(given.valid) + len(given.test):
         log.warning("Left out %d validation and test edges, which never join a model.", held_out)
     new = given.train
-    return replace(new, entities=_with_ids(new.entities, kb.entities), relations=_with_ids(new.relations, kb.relations))
+    entities, relations = _with_ids(new.entities, kb.entities), _with_ids(new.relations, kb.relations)
+    ids = (
+        dict(zip(old.ids, now.ids, strict=True)) for old, now in ((new.entities, entities), (new.relations, relations))
+    )
+    return replace(new, entities=entities, relations=relations, origin=new.origin.renamed(*ids))
 
 
 def _with_ids(new: Names, known: Names) -> Names:

@@ -13,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from tokenizers import Tokenizer
 
 from taxokg.errors import InputError
 from taxokg.kb.names import Floats
@@ -24,6 +25,7 @@ _FILES = ["*.json", "*.safetensors", "*.model", "vocab.txt", "merges.txt"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*"]
 _WORTH_CACHING = 200
 _SPELLING_WIDTH = 256
+_TOKENIZER = "tokenizer.json"
 
 
 class Reader:
@@ -60,7 +62,30 @@ class Reader:
         return vectors[[places[phrase] for phrase in phrases]]
 
     def _unit_vectors(self, phrases: Sequence[str]) -> Halves:
-        return unit(self._encode([_as_words(phrase) for phrase in phrases])).astype(np.float16)
+        """As far as the model has no pieces for a phrase, its spelling stands in. Else all such would be one."""
+        worded = [_as_words(phrase) for phrase in phrases]
+        vectors, shares = unit(self._encode(worded)), self.unknown_shares(worded)
+        if len(rows := np.flatnonzero(shares)):
+            spelled = unit(_spelling([worded[row] for row in rows], vectors.shape[1]))
+            vectors[rows] = unit(vectors[rows] + shares[rows, None] ** 0.5 * (spelled - vectors[rows]))
+        return vectors.astype(np.float16)
+
+    def unknown_shares(self, phrases: Sequence[str]) -> Floats:
+        """For each phrase, the share of its pieces that the model does not know."""
+        shares, rows = np.zeros(len(phrases), np.float32), [n for n, text in enumerate(phrases) if not text.isascii()]
+        if rows and self._tokenizer:
+            unknown = {self._tokenizer.token_to_id(token) for token in ("[UNK]", "<unk>")}
+            pieces = self._tokenizer.encode_batch_fast([phrases[row] for row in rows], add_special_tokens=False)
+            shares[rows] = [sum(piece in unknown for piece in own.ids) / max(len(own), 1) for own in pieces]
+        return shares
+
+    @cached_property
+    def _tokenizer(self) -> Tokenizer | None:
+        if not self.archive or _TOKENIZER not in (archive := zipfile.ZipFile(io.BytesIO(self.archive))).namelist():
+            return None
+        tokenizer = Tokenizer.from_buffer(archive.read(_TOKENIZER))
+        tokenizer.no_padding()
+        return tokenizer
 
     @cached_property
     def _encode(self) -> Callable[[Sequence[str]], Floats]:
@@ -117,12 +142,12 @@ def _as_words(phrase: str) -> str:
     return re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|_", " ", phrase)
 
 
-def _spelling(phrases: Sequence[str]) -> Floats:
-    """Words and their letter trigrams, hashed with a sign."""
-    vectors = np.zeros((len(phrases), _SPELLING_WIDTH), np.float32)
+def _spelling(phrases: Sequence[str], width: int = _SPELLING_WIDTH) -> Floats:
+    """Words and their letter trigrams, hashed with a sign. A Chinese or Japanese character is a word."""
+    vectors = np.zeros((len(phrases), width), np.float32)
     for vector, phrase in zip(vectors, phrases, strict=True):
-        for word in (f"<{word}>" for word in re.findall(r"\w+|\S", phrase.casefold())):
+        for word in (f"<{word}>" for word in re.findall(r"[^\W\u2e80-\u9fff]+|\S", phrase.casefold())):
             for part in (word, *(word[start : start + 3] for start in range(len(word) - 2))):
                 code = zlib.crc32(part.encode())
-                vector[code % _SPELLING_WIDTH] += 1 if code & 2**31 else -1
+                vector[code % width] += 1 if code & 2**31 else -1
     return vectors
