@@ -13,6 +13,7 @@ Result = TypeVar("Result")
 
 # Everything but "nnan" and "ninf": a NaN has to reach the code that reports it.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"}}
+_HELPER = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _WORK_PER_THREAD = 2_000_000  # below this, waking a thread costs more than it saves
 
 
@@ -25,13 +26,18 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A helper for kernels. LLVM inlines it, which compiles far sooner than Numba's own inlining."""
-    return numba.njit(forceinline=True, **_OPTIONS)(function)
+    """As `in_place`, and LLVM inlines it, which compiles far sooner than Numba's own inlining."""
+    return numba.njit(forceinline=True, _nrt=False, **_HELPER)(function)
+
+
+def allocating(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A helper that makes arrays."""
+    return numba.njit(**_HELPER)(function)
 
 
 def in_place(function: Callable[..., Any]) -> Callable[..., Any]:
     """A helper that makes no array. It counts no references, which would cost more than its work on tuples of them."""
-    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(_nrt=False, **_HELPER)(function)
 
 
 def slicing(function: Callable[..., Any]) -> Callable[..., Any]:

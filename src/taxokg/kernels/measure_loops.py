@@ -7,40 +7,35 @@ import numpy as np
 
 from taxokg.kb.names import Floats, Ints
 from taxokg.kernels.jit import inline, kernel
+from taxokg.kernels.lanes import Lanes, signed
 
 DOT, L1, MODULI, SINES = range(4)
 _ZERO, _TINY = np.float32(0), np.float32(1e-20)
 
 
 @inline
-def _term(measure: int, query: Floats, candidate: Floats, x: int, y: int) -> float:
-    qx, qy, cx, cy = query[x], query[y], candidate[x], candidate[y]
+def with_term(measure: int, total: Lanes, qx: Lanes, qy: Lanes, cx: Lanes, cy: Lanes) -> Lanes:
+    """`total` plus the measure of one pair: of numbers, or of registers full of them."""
     if measure == DOT:
-        return qx * cx + qy * cy
+        return total + qx * cx + qy * cy
     if measure == L1:
-        return abs(qx - cx) + abs(qy - cy)
+        return total + (abs(qx - cx) + abs(qy - cy))
     if measure == MODULI:
-        return np.sqrt((qx - cx) * (qx - cx) + (qy - cy) * (qy - cy))
-    return abs(qy * cx - qx * cy)
+        return total + np.sqrt((qx - cx) * (qx - cx) + (qy - cy) * (qy - cy))
+    return total + abs(qy * cx - qx * cy)
 
 
 @inline
-def _signed(weight: float, value: float) -> float | np.float32:
-    return weight if value > 0 else -weight if value < 0 else _ZERO
-
-
-@inline
-def _slopes(measure: int, weight: float, query: Floats, candidate: Floats, x: int, y: int) -> tuple[float, ...]:
+def slopes(measure: int, weight: Lanes, qx: Lanes, qy: Lanes, cx: Lanes, cy: Lanes) -> tuple[Lanes, ...]:
     """`weight` times the term's derivatives by qx, qy, cx and cy."""
-    qx, qy, cx, cy = query[x], query[y], candidate[x], candidate[y]
     if measure == DOT:
         return weight * cx, weight * cy, weight * qx, weight * qy
     if measure == SINES:
-        sign = _signed(weight, qy * cx - qx * cy)
+        sign = signed(weight, qy * cx - qx * cy)
         return -sign * cy, sign * cx, sign * qy, -sign * qx
     dx, dy = qx - cx, qy - cy
     if measure == L1:
-        dx, dy = _signed(weight, dx), _signed(weight, dy)
+        dx, dy = signed(weight, dx), signed(weight, dy)
     else:
         scale = weight / np.sqrt(dx * dx + dy * dy + _TINY)
         dx, dy = dx * scale, dy * scale
@@ -65,10 +60,11 @@ def loops(measure: int) -> tuple[Callable[..., None], Callable[..., None]]:
                     query = queries[i]
                     s0 = s1 = s2 = s3 = _ZERO
                     for x in range(half):
-                        s0 += _term(measure, query, c0, x, x + half)
-                        s1 += _term(measure, query, c1, x, x + half)
-                        s2 += _term(measure, query, c2, x, x + half)
-                        s3 += _term(measure, query, c3, x, x + half)
+                        qx, qy = query[x], query[x + half]
+                        s0 = with_term(measure, s0, qx, qy, c0[x], c0[x + half])
+                        s1 = with_term(measure, s1, qx, qy, c1[x], c1[x + half])
+                        s2 = with_term(measure, s2, qx, qy, c2[x], c2[x + half])
+                        s3 = with_term(measure, s3, qx, qy, c3[x], c3[x + half])
                     out[i, j0], out[i, j1], out[i, j2], out[i, j3] = s0, s1, s2, s3
 
     @kernel
@@ -92,7 +88,8 @@ def loops(measure: int) -> tuple[Callable[..., None], Callable[..., None]]:
                     continue
                 candidate, candidate_grad = table[rows[j]], table_grads[rows[j]]
                 for x in range(half):
-                    qx, qy, cx, cy = _slopes(measure, weight, query, candidate, x, x + half)
+                    pairs = query[x], query[x + half], candidate[x], candidate[x + half]
+                    qx, qy, cx, cy = slopes(measure, weight, *pairs)
                     query_grad[x] += qx
                     query_grad[x + half] += qy
                     candidate_grad[x] += cx

@@ -4,6 +4,7 @@ With each vector read as complex numbers (first half real, second half imaginary
 DOT the products, L1 the absolute differences, MODULI |q - c|, and SINES |sin(angle between q and c)| for unit ones.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from torch.nn import functional
 from taxokg.kb.names import Floats, Ints
 from taxokg.kernels.jit import in_parallel
 from taxokg.kernels.measure_loops import DOT, L1, MODULI, SINES, loops
+from taxokg.kernels.tiles import shared_loop
 
 __all__ = ["DOT", "L1", "MODULI", "SINES", "compare", "plain_measure"]
 
@@ -65,8 +67,11 @@ class _Fused(torch.autograd.Function):
         ctx.measure = measure
         ctx.arrays = queries.detach().numpy(), table.detach().numpy(), index, group
         out = np.empty((len(queries), index.shape[1]), np.float32)
-        loop = loops(measure)[0]
-        in_parallel(lambda start, stop: loop(*ctx.arrays, start, stop, out), len(out), out.size * queries.shape[1])
+        if len(index) == 1:
+            loop, count = partial(shared_loop(measure), *ctx.arrays[:2], index[0]), index.size
+        else:
+            loop, count = partial(loops(measure)[0], *ctx.arrays), len(out)
+        in_parallel(lambda start, stop: loop(start, stop, out), count, out.size * queries.shape[1])
         return torch.from_numpy(out)
 
     @staticmethod

@@ -22,7 +22,10 @@ class Table(nn.Module):
 
     def __init__(self, rows: int, width: int, config: Config) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.randn(rows + 1, width) * config.init_scale)
+        # NumPy asks for huge pages, so a row costs no walk through the page tables.
+        self.weight = nn.Parameter(
+            torch.from_numpy(np.empty((rows + 1, width), np.float32)).normal_().mul_(config.init_scale)
+        )
         self.register_buffer("uses", torch.zeros(rows + 1))
         self.unknown_rate, self.token_dropout = config.unknown_rate, config.token_dropout
         self.sparse = config.optimizer in ("adagrad", "sgd")
@@ -39,7 +42,10 @@ class Table(nn.Module):
         return torch.where((uses * chance > self.unknown_rate) & (chance >= self.token_dropout), index, UNKNOWN)
 
     def forward(self, rows: Ints) -> Tensor:
-        return functional.embedding(self.usable(rows), self.weight, sparse=self.sparse)
+        return self.take(self.usable(rows))
+
+    def take(self, rows: Tensor) -> Tensor:
+        return functional.embedding(rows, self.weight, sparse=self.sparse)
 
 
 class IdInputs(nn.Module):
@@ -59,13 +65,11 @@ class IdInputs(nn.Module):
     @torch.no_grad()
     def spread(self, entities: Bags) -> None:
         """A bag of several ids is trained in its first row. Copy that row to the others."""
-        firsts = np.repeat(entities.rows[entities.starts[:-1]], np.diff(entities.starts))
+        firsts = np.repeat(entities.firsts, np.diff(entities.starts))
         self.entity_table.weight[entities.rows] = self.entity_table.weight[firsts]
 
     def forward(self, entities: Bags, relations: Bags) -> tuple[Tensor, Tensor]:
-        first_rows = (bags.rows[bags.starts[:-1]] for bags in (entities, relations))
-        entity_vectors, relation_vectors = (table(rows) for table, rows in zip(self.tables, first_rows, strict=True))
-        return entity_vectors, relation_vectors
+        return self.entity_table(entities.firsts), self.relation_table(relations.firsts)
 
 
 class PhraseInputs(nn.Module):

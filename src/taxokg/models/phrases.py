@@ -29,6 +29,10 @@ class Bags(NamedTuple):
     def of_lengths(cls, lengths: Ints, rows: Ints) -> Bags:
         return cls(np.concatenate([[0], np.cumsum(lengths)]), rows)
 
+    @property
+    def firsts(self) -> Ints:
+        return self.rows[self.starts[:-1]]
+
     def take(self, names: Ints) -> Bags:
         starts, stops = self.starts[names], self.starts[names + 1]
         return Bags.of_lengths(stops - starts, self.rows[expand(starts, stops)[1]])

@@ -6,10 +6,9 @@ import numpy as np
 
 from taxokg.kb.base import IS_A, KnowledgeBase
 from taxokg.kb.names import Bools, Floats, Ints
-from taxokg.kb.questions import KnownAnswers, oriented
 from taxokg.models.config import Config
 from taxokg.training.losses import EXCLUDED
-from taxokg.training.negatives import Negatives, NegativeSampler
+from taxokg.training.negatives import Negatives, NegativeSampler, answer_spans
 
 
 class Part(NamedTuple):
@@ -26,6 +25,10 @@ class Batch(NamedTuple):
     parts: list[Part]
     visible: Bools | None  # the edges that carry messages
 
+    @property
+    def questions(self) -> int:
+        return sum(len(part.edges) * len(part.negatives) for part in self.parts)
+
 
 class Batches:
     def __init__(self, kb: KnowledgeBase, config: Config) -> None:
@@ -34,13 +37,13 @@ class Batches:
         # A small graph is still cut up, so that most of it stays visible while a batch is hidden.
         self.batches = max(-(-len(kb) // config.batch), min(len(kb), 4) if config.layers and config.hide_batch else 1)
         self.steps_per_epoch = self.batches * (2 if config.alternate else 1)
-        known = [KnownAnswers(kb, inverse) for inverse in (False, True)]
+        known = [answer_spans(kb, inverse) for inverse in (False, True)]
         everyone = np.arange(len(kb.entities))
         self.samplers = {
             (is_a, inverse): NegativeSampler(
                 kb,
                 known[inverse],
-                oriented(edges, inverse)[:, 2],
+                edges[:, 0 if inverse else 2],
                 kb.concepts if is_a and not inverse else everyone,
                 config,
             )
@@ -49,8 +52,7 @@ class Batches:
         }
         self.weights = np.where(self.is_a, config.taxonomy_weight, 1).astype(np.float32) * kb.weights
         if config.weigh_rare:
-            spans = (known[inverse].spans(*oriented(kb.edges, inverse)[:, :2].T) for inverse in (False, True))
-            self.weights /= np.sqrt(sum(span[:, 1] - span[:, 0] for span in spans))
+            self.weights /= np.sqrt(sum(spans[:, 1] - spans[:, 0] for _, spans in known))
         self.weights /= max(self.weights.mean(), 1e-9)
         self.relations = np.flatnonzero(kb.relation_counts)
         self.drop_weights = np.ones(len(kb))
@@ -71,9 +73,12 @@ class Batches:
         for is_a in (False, True):
             chosen = numbers[self.is_a[numbers] == is_a]
             if len(chosen):
-                edges = self.kb.edges[chosen]
+                edges = self.kb.edges.take(chosen, 0)
                 sides = (False, True) if side is None else (bool(side),)
-                negatives = {inverse: self.samplers[is_a, inverse].draw(edges, inverse, rng) for inverse in sides}
+                negatives = {
+                    inverse: self.samplers[is_a, inverse].draw(chosen, edges[:, 2 * inverse].copy(), rng)
+                    for inverse in sides
+                }
                 parts.append(Part(edges, self.weights[chosen], negatives, *self._rivals(edges, rng)))
         return Batch(parts, self._visible(numbers, rng) if config.layers else None)
 

@@ -5,21 +5,22 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from taxokg.errors import NotFiniteError
 from taxokg.evaluation.protocol import Report, headline
 from taxokg.models.config import Config
 from taxokg.models.network import Network, View
-from taxokg.training.batches import Batches
+from taxokg.training.batches import Batch, Batches
 from taxokg.training.checkpoint import Copies, State, load_checkpoint, save_checkpoint
-from taxokg.training.objective import batch_loss
+from taxokg.training.fused import fused
+from taxokg.training.objective import backward
 from taxokg.training.optimizers import optimizer_for
-from taxokg.training.process import deferred_interrupt, precision, recycled_memory
+from taxokg.training.process import deferred_interrupt, recycled_memory, seed_device
 from taxokg.training.schedule import progress, rate_factor
 
 log = logging.getLogger("taxokg")
@@ -91,6 +92,7 @@ class Trainer:
         state, config = self.state, stage.config
         batches = Batches(stage.view.kb, config)
         self._enter(stage, batches.steps_per_epoch)
+        gradients = fused(self.network, stage.view, config) or partial(backward, self.network, stage.view, config)
         done = self._progress(stage) if state.step else 0.0
         if stage.validate and not state.validation:  # a run that resumes with no time left still has to validate
             done = min(done, math.nextafter(1, 0))
@@ -98,7 +100,7 @@ class Trainer:
             rate = config.learning_rate * rate_factor(config.schedule, state.step, state.steps, done)
             for group in self.optimizer.param_groups:
                 group["lr"] = rate * group["share"]
-            loss = self._step(stage, batches)
+            loss = self._step(stage, batches, gradients)
             state.step += 1
             done = self._progress(stage)
             # The budget has to learn what a check costs before the last one is due.
@@ -121,15 +123,13 @@ class Trainer:
             state.steps, state.stage_start = stage.steps(steps_per_epoch, state.finished), self._seconds()
             state.next_check = max(_FIRST_CHECK, steps_per_epoch)
 
-    def _step(self, stage: Stage, batches: Batches) -> float:
+    def _step(self, stage: Stage, batches: Batches, gradients: Callable[[Batch], float]) -> float:
         state, config = self.state, stage.config
-        torch.manual_seed(hash((config.seed, state.stage, state.step)))
-        self.network.train()
-        with precision(config):
-            loss = batch_loss(self.network, stage.view, batches.at(state.step), config)
-        if not math.isfinite(value := loss.item()):
+        seed_device(config, hash((config.seed, state.stage, state.step)))
+        if not self.network.training:
+            self.network.train()
+        if not math.isfinite(value := gradients(batches.at(state.step))):
             raise NotFiniteError(f"Training diverged at step {state.step}. Set a lower learning_rate and train again.")
-        loss.backward()
         self.optimizer.step()
         self.optimizer.zero_grad()
         if config.averaging:

@@ -9,30 +9,50 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from taxokg.kb.names import Ints
 from taxokg.models.config import Config
 from taxokg.models.decoders import Decoder
 from taxokg.models.network import Network, View
 from taxokg.training.batches import Batch, Part
 from taxokg.training.losses import LOSSES
+from taxokg.training.process import precision
+
+
+def backward(network: Network, view: View, config: Config, batch: Batch) -> float:
+    """Leave the batch's gradients in the network, and return its loss."""
+    with precision(config):
+        loss = batch_loss(network, view, batch, config)
+    loss.backward()
+    return loss.item()
 
 
 def batch_loss(network: Network, view: View, batch: Batch, config: Config) -> Tensor:
     """The mean loss of the batch's questions, with all their names encoded in one pass."""
-    entities, relations = [], []
+    entities, relations, groups = [], [], []
     for part in batch.parts:
-        entities += [part.edges[:, 0], part.edges[:, 2], *(side.entities for side in part.negatives.values())]
+        entities += [part.edges[:, 0], part.edges[:, 2]]
         relations += [part.edges[:, 1], part.rivals]
+        for side in part.negatives.values():
+            distinct, index = np.unique(side.drawn, return_inverse=True)
+            entities.append(distinct)
+            groups.append(index.reshape(side.drawn.shape))
     encoded = network.encode(view, np.concatenate(entities), np.concatenate(relations), batch.visible)
     entity_vectors, relation_vectors = (
         iter(vectors.split([len(numbers) for numbers in lists]))
         for vectors, lists in zip(encoded, (entities, relations), strict=True)
     )
-    losses = [_part_loss(network, part, entity_vectors, relation_vectors, config) for part in batch.parts]
-    return torch.stack(losses).sum() / sum(len(part.edges) * len(part.negatives) for part in batch.parts)
+    indexes = iter(groups)
+    losses = [_part_loss(network, part, entity_vectors, relation_vectors, indexes, config) for part in batch.parts]
+    return torch.stack(losses).sum() / batch.questions
 
 
 def _part_loss(
-    network: Network, part: Part, entities: Iterator[Tensor], relations: Iterator[Tensor], config: Config
+    network: Network,
+    part: Part,
+    entities: Iterator[Tensor],
+    relations: Iterator[Tensor],
+    indexes: Iterator[Ints],
+    config: Config,
 ) -> Tensor:
     """The summed loss of one part. It takes its vectors in the order that `batch_loss` listed them."""
     decoder = network.decoder
@@ -46,10 +66,10 @@ def _part_loss(
     total = heads.new_zeros(())
     for inverse, negatives in part.negatives.items():
         given, answer = ends[::-1] if inverse else ends
-        query, log_weights = ask(given, links, inverse), negatives.log_weights
+        query, log_weights = ask(given, links, inverse), negatives.by_question()
         right = decoder.score(query, answer, own)
         itself = decoder.score(query, given, own) if config.self_negative else right.detach()  # else it is excluded
-        wrong = [itself, decoder.score(query, decoder.entities(next(entities)), negatives.groups)]
+        wrong = [itself, decoder.score(query, decoder.entities(next(entities)), next(indexes))]
         if config.negligible:  # the kernels skip a pair whose gradient is zero
             wrong[1].register_hook(partial(functional.hardshrink, lambd=config.negligible / (2 * len(own))))
         if len(rivals):
@@ -59,14 +79,14 @@ def _part_loss(
         total = total + (losses * torch.as_tensor(part.weights).to(losses)).sum()
     if config.penalty:
         penalised = heads, tails, links.reshape(-1, config.dim)  # a row for each of a relation's reciprocals
-        sizes = [_Penalty.apply(vectors, decoder, config.penalty_power) for vectors in penalised]
+        sizes = [Penalty.apply(vectors, decoder, config.penalty_power) for vectors in penalised]
         # A question meets only one of a relation's two reciprocal vectors.
         per_question = sizes[0] + sizes[1] + sizes[2] / (2 if config.reciprocal else 1)
         total = total + config.penalty * len(part.negatives) * per_question
     return total
 
 
-class _Penalty(torch.autograd.Function):
+class Penalty(torch.autograd.Function):
     """The sum of size^power. Its gradient is known outright, which spares autograd a root that is not smooth at 0."""
 
     @staticmethod

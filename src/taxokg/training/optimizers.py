@@ -1,5 +1,6 @@
 """Optimisers. Adagrad and SGD touch only the table rows of the batch."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,10 +8,13 @@ import torch
 from torch import Tensor, nn
 
 from taxokg.kb.names import Floats, Ints
-from taxokg.kernels.jit import kernel
+from taxokg.kernels.jit import in_parallel, kernel
+from taxokg.kernels.tiles import fetch_row
 from taxokg.models.config import Config
 
 _FLOOR = 1e-30
+_SHARES, _WORK_A_VALUE = 64, 16
+_AHEAD = 8
 
 
 def optimizer_for(network: nn.Module, config: Config) -> torch.optim.Optimizer:
@@ -46,8 +50,9 @@ class RowOptimizer(torch.optim.Optimizer):
                 if table.is_cpu:
                     rows = grad._indices()[0].numpy() if grad.is_sparse else np.arange(len(table))
                     values = (grad._values() if grad.is_sparse else grad).reshape(len(rows), -1).contiguous().numpy()
-                    arrays = table.detach().numpy(), squares.numpy(), rows, np.argsort(rows, kind="stable"), values
-                    _update_rows(*arrays, group["lr"], group["adaptive"])
+                    arrays = table.detach().numpy(), squares.numpy(), rows, values
+                    update = partial(_update_rows, *arrays, group["lr"], group["adaptive"])
+                    in_parallel(update, _SHARES, _WORK_A_VALUE * values.size)
                 else:
                     update_plainly(table, squares, grad.to_dense().view_as(table), group["lr"], group["adaptive"])
 
@@ -60,20 +65,31 @@ def update_plainly(table: Tensor, squares: Tensor, grad: Tensor, rate: float, ad
 
 @kernel
 def _update_rows(
-    table: Floats, squares: Floats, rows: Ints, order: Ints, grads: Floats, rate: float, adaptive: bool
+    table: Floats, squares: Floats, rows: Ints, grads: Floats, rate: float, adaptive: bool, start: int, stop: int
 ) -> None:
-    total = np.zeros(table.shape[1], np.float32)
-    for position, entry in enumerate(order):
-        row, grad = rows[entry], grads[entry]
-        for k in range(len(total)):
-            total[k] += grad[k]
-        if position + 1 < len(order) and rows[order[position + 1]] == row:
+    """Update the rows in the shares from `start` to `stop`. A repeated row's gradients add up in its first one."""
+    slots, firsts, count = np.full(1 << int(np.log2(4 * len(rows) + 1)), -1), np.empty(len(rows), np.int64), 0
+    for entry, row in enumerate(rows):
+        if not start <= row // 16 % _SHARES < stop:  # 16 accumulators share a cache line
             continue
-        square = np.float32(0)
+        slot = (row * 0x9E3779B1 >> 8) & (len(slots) - 1)
+        while slots[slot] >= 0 and rows[slots[slot]] != row:
+            slot = (slot + 1) & (len(slots) - 1)
+        if slots[slot] < 0:
+            slots[slot] = firsts[count] = entry
+            count += 1
+        else:
+            total, grad = grads[slots[slot]], grads[entry]
+            for k in range(len(total)):
+                total[k] += grad[k]
+    for position in range(count):
+        ahead = firsts[min(position + _AHEAD, count - 1)]
+        fetch_row(table, rows[ahead])
+        fetch_row(grads, ahead)
+        row, total, square = rows[firsts[position]], grads[firsts[position]], np.float32(0)
         for k in range(len(total)):
             square += total[k] * total[k]
         squares[row] += square / len(total)
         step, weights = np.float32(rate / np.sqrt(squares[row] + _FLOOR) if adaptive else rate), table[row]
         for k in range(len(total)):
             weights[k] -= step * total[k]
-            total[k] = 0

@@ -25,6 +25,11 @@ def precision(config: Config) -> torch.autocast:
     return torch.autocast(device, torch.bfloat16, enabled=config.bfloat16 and native)
 
 
+def seed_device(config: Config, seed: int) -> None:
+    """For a CPU, `torch.manual_seed` would also format a stack trace for every other kind of device."""
+    (torch.default_generator.manual_seed if config.device == "cpu" else torch.manual_seed)(seed)
+
+
 @contextmanager
 def deferred_interrupt() -> Iterator[threading.Event]:
     """Hold Ctrl-C until the step is over, so that the checkpoint is whole. A second Ctrl-C acts at once."""
