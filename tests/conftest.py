@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import sys
 from itertools import count
@@ -12,6 +13,10 @@ from hypothesis import settings
 import taxokg
 from taxokg import cli
 from taxokg.text import cache
+
+# Runs on a GPU do not repeat exactly, so only the tests of devices use one.
+if not os.environ.get("TAXOKG_TEST_GPU"):
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -2,11 +2,14 @@ import json
 import os
 import shutil
 from itertools import count
+from pathlib import Path
 
 import pytest
+from conftest import rows_of
 
 import taxokg
 from taxokg import InputError, Model
+from taxokg.review.workspace import Workspace
 
 
 @pytest.fixture
@@ -27,7 +30,9 @@ def test_a_save_that_dies_at_any_write_leaves_the_old_state(folder, toy, monkeyp
         monkeypatch.setattr(os, "fsync", fsync)
         with pytest.raises(OSError, match="No space"):
             new.save(target)
-        assert Model.load(target).config.model == "hakegcn" if replacing else not target.exists()
+        assert (
+            Model.load(target).config.model == "hakegcn" if replacing else list(target.iterdir()) == [target / ".lock"]
+        )
     monkeypatch.undo()
     new.save(target)
     assert Model.load(target).config.model == "transe"
@@ -67,9 +72,20 @@ def test_a_truncated_file_is_an_error(folder, pattern):
         Model.load(folder)
 
 
-@pytest.mark.parametrize(("change", "message"), [({"format": 99}, "Upgrade"), ({"config": {"dim": 2}}, "does not fit")])
+@pytest.mark.parametrize(("change", "message"), [({"format": 99}, "Upgrade"), ({"validation": None}, "altered")])
 def test_a_newer_or_edited_manifest_is_an_error(folder, change, message):
     manifest = folder / "model.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
     with pytest.raises(InputError, match=message):
         Model.load(folder)
+
+
+def test_a_folder_of_format_1_opens_whole(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("fixtures") / "format-1.zip", tmp_path)
+    expected = json.loads((tmp_path / "expected.json").read_text())
+    model, graph = Workspace(tmp_path / "model").state()
+    assert sorted(map(list, rows_of(model.kb))) == expected["edges"]
+    assert [[*edge, accepted] for edge, accepted in graph.verdicts.items()] == expected["decisions"]
+    for name, answers in expected["answers"].items():
+        [result] = Model.load(tmp_path / name).classify("giant fish", top=3)
+        assert {answer.id: answer.score for answer in result.answers} == pytest.approx(answers, abs=0.01)

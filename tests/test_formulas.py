@@ -55,7 +55,7 @@ def test_decoders(name, settings, inverse):
     decoder, (heads, relations, tails) = DECODERS[name](config), torch.randn(3, 5, 12)
     given, answers = (tails, heads) if inverse else (heads, tails)
     query = decoder.query(decoder.entities(given), decoder.relations(relations), inverse)
-    scores = decoder.score(query, decoder.entities(answers), np.arange(5).reshape(5, 1))[:, 0]
+    scores = decoder.score(query, decoder.entities(answers), torch.arange(5)[:, None])[:, 0]
     expected = [FORMULAS[name](config, *vectors) for vectors in zip(heads, relations, tails, strict=True)]
     torch.testing.assert_close(scores, torch.stack(expected), atol=1e-4, rtol=1e-4)
 

@@ -15,7 +15,14 @@ KB = knowledge_base(random_rows(0, entities=90, relations=3, edges=500) + [("e0"
 
 
 def prepared(**settings):
-    certain = {"encoder": "ids", "unknown_rate": 0, "bfloat16": False, "init_scale": 0.3, "negligible": 0}
+    certain = {
+        "encoder": "ids",
+        "unknown_rate": 0,
+        "bfloat16": False,
+        "init_scale": 0.3,
+        "negligible": 0,
+        "device": "cpu",
+    }
     config = resolve(Config(**certain | settings), has_text=False)
     torch.manual_seed(0)
     network = Network(config, KB, ())

@@ -32,7 +32,7 @@ def threads(request, monkeypatch):
 @pytest.mark.parametrize(("groups", "candidates", "width"), [(1, 9, 70), (2, 4, 2), (5, 7, 200), (37, 1, 16)])
 def test_measures_match_plain_pytorch(threads, monkeypatch, measure, groups, candidates, width):
     monkeypatch.setattr(measures, "_MOST_PLAIN_ELEMENTS", 500)
-    index = np.random.default_rng(0).integers(11, size=(groups, candidates))
+    index = torch.randint(11, (groups, candidates))
     assert_same_with_gradients(
         lambda queries, table: compare(measure, queries, table, index),
         lambda queries, table: compare_plainly(measure, queries, table, index, -(-37 // groups)),
@@ -48,15 +48,15 @@ def test_sines_of_unit_vectors_are_the_sines_of_their_angles():
 
 @pytest.mark.parametrize("measure", MEASURES)
 def test_a_ranking_score_does_not_depend_on_its_batch(threads, measure):
-    queries, table, everyone = torch.randn(40, 200), torch.randn(23, 200), np.arange(23)[None]
+    queries, table, everyone = torch.randn(40, 200), torch.randn(23, 200), torch.arange(23)[None]
     with torch.no_grad():
         together = compare(measure, queries, table, everyone)
-        assert torch.equal(together[7:8, 21:22], compare(measure, queries[7:8], table, np.array([[21]])))
+        assert torch.equal(together[7:8, 21:22], compare(measure, queries[7:8], table, torch.tensor([[21]])))
 
 
 @pytest.mark.parametrize("measure", MEASURES)
 def test_equal_vectors_have_finite_gradients_and_nan_is_not_hidden(measure):
-    vector, index = torch.ones(1, 8, requires_grad=True), np.zeros((1, 1), np.int64)
+    vector, index = torch.ones(1, 8, requires_grad=True), torch.tensor([[0]])
     compare(measure, vector, vector, index).backward()
     assert vector.grad.isfinite().all()
     assert compare(measure, vector * torch.nan, vector, index).isnan().all()
@@ -75,16 +75,20 @@ def test_aggregation_matches_plain_pytorch(threads, multiply, maximum):
 
 
 @pytest.mark.parametrize("adaptive", [False, True])
-def test_row_updates_match_plain_pytorch(adaptive):
+def test_row_updates_match_the_formula(threads, adaptive):
     table = torch.nn.Parameter(torch.randn(9, 20))
     expected, squares = table.detach().clone(), torch.zeros(9)
+    plain = expected.clone(), squares.clone()
     optimizer = RowOptimizer([table], {"lr": 0.1, "adaptive": adaptive})
     for rows in ([3, 1, 3, 8], [1, 1, 0]):
         optimizer.zero_grad()
         torch.nn.functional.embedding(torch.tensor(rows), table, sparse=True).sin().sum().backward()
-        update_plainly(expected, squares, table.grad.to_dense(), 0.1, adaptive)
+        grad = table.grad.to_dense()
+        squares += grad.square().mean(1)
+        expected -= 0.1 * (grad / (squares[:, None] + 1e-30).sqrt() if adaptive else grad)
+        update_plainly(*plain, table.grad, 0.1, adaptive)
         optimizer.step()
-    torch.testing.assert_close(table.detach(), expected)
+    torch.testing.assert_close([table.detach(), plain[0]], [expected, expected])
 
 
 def test_prelu_matches_pytorch():

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,13 +13,17 @@ import taxokg
 from taxokg import Config, Dataset, InputError, Model
 from taxokg.errors import NotFiniteError
 from taxokg.evaluation.protocol import headline
+from taxokg.models.graph import NO_VEIL, Graph
 from taxokg.models.network import Network
+from taxokg.models.presets import resolve
 from taxokg.ranking.folder import checkpoint_path
 from taxokg.training import loop
 from taxokg.training.batches import Batches
 from taxokg.training.losses import EXCLUDED
 from taxokg.training.objective import batch_loss
 from taxokg.training.schedule import rate_factor
+
+on_cpu = partial(Config, device="cpu")
 
 
 @pytest.mark.parametrize("settings", [{}, {"model": "rotate", "encoder": "ids", "batch": 26}], ids=str)
@@ -103,6 +108,17 @@ def test_divergence_stops_with_advice(toy):
         taxokg.train(toy, model="distmult", encoder="ids", optimizer="sgd", learning_rate=1e6, epochs=40)
 
 
+def test_divergence_keeps_the_best_weights(toy, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "rate_factor", lambda _, step, *__: 1 if step < 70 else 1e30)
+    settings = {"model": "distmult", "encoder": "ids", "dim": 16, "epochs": 200}
+    with pytest.raises(NotFiniteError, match=r"learning_rate.*--resume"):
+        taxokg.train(toy, tmp_path / "model", **settings)
+    model = taxokg.train(toy, tmp_path / "model", resume=True, **settings)
+    assert [check["step"] for check in model.history] == [50]
+    assert rows_of(model.kb) == rows_of(toy)
+    assert taxokg.evaluate(model, toy)["concepts"]["map"] > 0.8
+
+
 def test_training_leaves_the_callers_random_state_alone(toy):
     before = torch.get_rng_state()
     taxokg.train(toy, **EVIDENCE)
@@ -119,7 +135,7 @@ def test_the_smallest_graphs_train(rows, name):
 @pytest.mark.parametrize("alternate", [False, True])
 def test_an_epoch_asks_every_edge_from_both_ends(alternate):
     kb = knowledge_base(random_rows(0))
-    batches = Batches(kb, Config(batch=32, alternate=alternate))
+    batches = Batches(kb, on_cpu(batch=32, alternate=alternate))
     parts = [part for step in range(batches.steps_per_epoch) for part in batches.at(step).parts]
     asked = Counter((*edge, side) for part in parts for side in part.negatives for edge in part.edges.tolist())
     assert asked == Counter((*edge, side) for side in (False, True) for edge in kb.edges.tolist())
@@ -127,48 +143,81 @@ def test_an_epoch_asks_every_edge_from_both_ends(alternate):
 
 @pytest.mark.parametrize(("negatives", "sharing"), [(2, 1), (12, 5), (12, 0), (100, 0)])
 def test_only_right_answers_are_excluded_from_the_negatives(negatives, sharing):
-    kb = knowledge_base(random_rows(1, edges=500))
+    kb = knowledge_base(
+        random_rows(1, edges=500) + [("e0", "r0", f"e{n}") for n in range(0, 30, 3) for n in (n, n + 1)]
+    )
     true = set(map(tuple, kb.edges.tolist()))
-    for part in Batches(kb, Config(negatives=negatives, sharing=sharing)).at(0).parts:
+    for part in Batches(kb, on_cpu(negatives=negatives, sharing=sharing)).at(0).parts:
         for inverse, drawn in part.negatives.items():
-            group = -(-len(part.edges) // len(drawn.groups))
+            group = -(-len(part.edges) // len(drawn.drawn))
+            log_weights = drawn.by_question()
+            assert torch.equal(log_weights, drawn.by_question_plainly())
             for position, (head, relation, tail) in enumerate(part.edges.tolist()):
                 given = tail if inverse else head
-                row = [given, *drawn.entities[drawn.groups[position // group]]]
+                row = [given, *drawn.drawn[position // group].tolist()]
                 right = [((e, relation, given) if inverse else (given, relation, e)) in true for e in row]
                 again = [column > 0 and entity == given for column, entity in enumerate(row)]
-                assert (drawn.log_weights[position] == EXCLUDED).tolist() == np.logical_or(right, again).tolist()
+                assert (log_weights[position] == EXCLUDED).tolist() == np.logical_or(right, again).tolist()
 
 
 def test_importance_weights_count_every_wrong_answer_once():
     kb = knowledge_base([(f"h{n}", "r", f"t{n % 3 and n}") for n in range(60)])
-    batches = Batches(kb, Config(negatives=20, frequent_share=0.5))
-    totals = [np.exp(batches.at(step).parts[0].negatives[False].log_weights).sum(1).mean() for step in range(300)]
+    batches = Batches(kb, on_cpu(negatives=20, frequent_share=0.5))
+    totals = [batches.at(step).parts[0].negatives[False].by_question().exp().sum(1).mean() for step in range(300)]
     assert np.mean(totals) == pytest.approx(len(kb.entities) - 1, rel=0.03)
+
+
+def seen(kb, veil, fanout=0):
+    """The edges out of each entity that carry messages."""
+    _, (starts, sources, relations) = Graph.of(kb, "both").around(np.arange(len(kb.entities)), veil, fanout)
+    segments = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    return np.column_stack([segments // 2, relations, sources])[segments % 2 == 1]
+
+
+def unseen(kb, veil):
+    return ~kb.with_edges(seen(kb, veil)).states(kb.edges)
+
+
+def test_a_hub_gives_a_fair_sample_of_its_edges():
+    kb = knowledge_base([("hub", "r", f"t{n}") for n in range(50)] + [("a", "r", "b")])
+    samples = [seen(kb, NO_VEIL._replace(seed=seed), fanout=5) for seed in range(400)]
+    assert {len(kb.with_edges(sample)) for sample in samples} == {6}
+    counts = np.sort(np.unique(kb.keys(np.concatenate(samples)), return_counts=True)[1])
+    assert counts == pytest.approx([40] * 50 + [400], abs=20)
+
+
+def test_a_large_graph_gets_steps_that_do_not_grow_with_it():
+    large, stated = (resolve(Config(**own), True, 10**6, 10**7) for own in ({"model": "hakegcn"}, {"dim": 300}))
+    assert (large.optimizer, large.averaging, large.fanout > 0, stated.dim) == ("adagrad", 0, True, 300)
+
+
+def test_a_run_that_cannot_fit_is_refused_with_advice(toy):
+    with pytest.raises(InputError, match=r"needs about \d+\.\d GB of memory, and may use 1.0. Lower batch"):
+        taxokg.train(toy, model="transe", batch=10**6, memory_limit=1)
 
 
 def test_taxonomy_sampling_drops_by_the_number_of_ends_in_the_taxonomy():
     kinds = {"is_a": "tc", "none": "xy", "one": "ty", "two": "tc"}
     kb = knowledge_base([(f"{h}{n}", kind, f"{t}{n}") for kind, (h, t) in kinds.items() for n in range(200)])
-    batches = Batches(kb, Config(layers=1, edge_dropout=0.05, hide_batch=False))
-    dropped = np.array([~batches.at(step).visible for step in range(300)])
-    assert set(dropped.sum(axis=1)) == {40}
+    batches = Batches(kb, on_cpu(layers=1, edge_dropout=0.05, hide_batch=False))
+    dropped = np.array([unseen(kb, batches.at(step).veil) for step in range(300)])
+    assert dropped.mean() == pytest.approx(0.05, rel=0.03)
     by_relation = np.bincount(kb.edges[:, 1], dropped.sum(axis=0))
     assert by_relation / by_relation[0] == pytest.approx([1, 1, 1 / 3, 1 / 5], rel=0.12)
 
 
 def test_a_batch_is_hidden_from_the_graph_with_its_terms_other_parents():
     kb = knowledge_base(random_rows(2))
-    batch = Batches(kb, Config(layers=1, batch=20)).at(0)
+    batch = Batches(kb, on_cpu(layers=1, batch=20)).at(0)
     facts, taxonomy = (part.edges.tolist() for part in batch.parts)
     hidden = [edge in facts or (edge[1] == 0 and edge[0] in [e[0] for e in taxonomy]) for edge in kb.edges.tolist()]
-    assert (~batch.visible).tolist() == hidden
+    assert unseen(kb, batch.veil).tolist() == hidden
 
 
 def test_a_rival_relation_is_excluded_where_it_is_true():
     kb = knowledge_base(random_rows(3, entities=8))
     true = set(map(tuple, kb.edges.tolist()))
-    for part in Batches(kb, Config(relation_negative=0.5)).at(0).parts:
+    for part in Batches(kb, on_cpu(relation_negative=0.5)).at(0).parts:
         rivals = zip(part.edges.tolist(), part.rivals.tolist(), strict=True)
         expected = [EXCLUDED if (head, rival, tail) in true else np.log(0.5) for (head, _, tail), rival in rivals]
         assert part.rival_log_weights.tolist() == pytest.approx(expected)
@@ -177,7 +226,7 @@ def test_a_rival_relation_is_excluded_where_it_is_true():
 @pytest.mark.parametrize("reciprocal", [False, True])
 @pytest.mark.parametrize(("decoder", "power"), [("distmult", 2), ("distmult", 3), ("complex", 3)])
 def test_the_penalty_and_its_gradient(toy, decoder, power, reciprocal):
-    config = Config(encoder="ids", decoder=decoder, dim=8, init_scale=1, reciprocal=reciprocal, penalty_power=power)
+    config = on_cpu(encoder="ids", decoder=decoder, dim=8, init_scale=1, reciprocal=reciprocal, penalty_power=power)
     network = Network(config, toy, ())
     view, batch = network.view(toy), Batches(toy, config).at(0)
     network.count_uses(view)

@@ -1,6 +1,7 @@
 """The command line. It parses arguments and prints; everything else is in the library."""
 
 import logging
+import os
 import re
 import sys
 import time
@@ -15,7 +16,7 @@ def main() -> None:
 
     logger = logging.getLogger("taxokg")
     logger.handlers = [_Messages()]
-    logger.setLevel(logging.INFO)
+    logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)  # one voice under torchrun
     try:
         app(prog_name="taxokg")
     except (InputError, NotFiniteError, OSError) as error:

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is instant."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -43,7 +44,9 @@ def train(
     time_limit: Annotated[float | None, Option(metavar="SECONDS", help="For the whole command.")] = None,
     epochs: Annotated[int | None, Option(metavar="N", help="Most passes over the edges.")] = None,
     settings: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Any other setting.")] = None,
-    device: Annotated[str | None, Option(metavar="D", help="The PyTorch device.  [default: cpu]")] = None,
+    device: Annotated[
+        str | None, Option(metavar="D", help="The PyTorch device.  [default: CUDA if there is one]")
+    ] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from an interrupted run's checkpoint.")] = False,
     columns: Columns = None,
     is_a: IsA = None,
@@ -52,6 +55,7 @@ def train(
 ) -> None:
     """Train a model."""
     from taxokg.models.config import checked
+    from taxokg.ranking.train import train_together
 
     options = {
         "model": model,
@@ -65,11 +69,15 @@ def train(
     try:
         with display.progress() as on_progress:
             loaded = taxokg.load(data, columns=columns, is_a=is_a, encoding=encoding, language=language)
-            trained = taxokg.train(loaded, output, config, resume=resume, on_progress=on_progress, started=STARTED)
+            if int(os.environ.get("WORLD_SIZE", 1)) > 1 and "RANK" in os.environ:  # as torchrun sets them
+                trained = train_together(loaded, output, config, resume, on_progress, STARTED)
+            else:
+                trained = taxokg.train(loaded, output, config, resume=resume, on_progress=on_progress, started=STARTED)
     except KeyboardInterrupt:
         display.interrupted(output)
         raise typer.Exit(130) from None
-    display.trained(trained, output)
+    if trained:
+        display.trained(trained, output)
 
 
 @app.command()

@@ -8,7 +8,10 @@ import numpy as np
 from taxokg.kb.names import Floats, Ints, Reals
 from taxokg.kb.questions import KnownAnswers
 from taxokg.kernels.jit import kernel
+from taxokg.kernels.selection import keep_best
 from taxokg.models.scorer import Scorer, questions_at_once
+
+_BLOCK = 128
 
 
 class Pool:
@@ -37,7 +40,7 @@ class Ranked(NamedTuple):
 
 def scored_chunks(scorer: Scorer, questions: Ints, inverse: bool, pool: Pool) -> Iterator[tuple[int, Ints, Floats]]:
     """Rows of (given, relation) a chunk at a time: where the chunk starts, its rows, and their scores."""
-    size = questions_at_once(len(pool.candidates))
+    size = questions_at_once(int(scorer.team.latest(len(pool.candidates))))
     for start in range(0, len(questions), size):
         chunk = questions[start : start + size]
         yield start, chunk, scorer.against(chunk[:, 0], chunk[:, 1], inverse, pool.candidates)
@@ -47,6 +50,8 @@ def rank(
     scorer: Scorer, rows: Ints, inverse: bool, pool: Pool, known: KnownAnswers, held_out: KnownAnswers, top: int
 ) -> Ranked:
     """The rank of each row's (given, relation, answer) among the candidates that are neither known nor held out."""
+    team = scorer.team
+    pool = Pool(pool.candidates[pool.candidates % team.size == team.rank], len(pool.columns))
     questions, question_of_row = np.unique(rows[:, :2], axis=0, return_inverse=True)
     question_of_row = question_of_row.ravel()
     ranks, best = np.empty(len(rows)), np.full((len(questions), top), -1)
@@ -54,14 +59,15 @@ def rank(
     for start, chunk, scores in scored_chunks(scorer, questions, inverse, pool):
         asked = np.flatnonzero((question_of_row >= start) & (question_of_row < start + len(chunk)))
         owners = question_of_row[asked] - start
-        own[asked] = scores[owners, pool.columns[rows[asked, 2]]]
+        columns, held = pool.columns[rows[asked, 2]], np.zeros(len(asked), np.float32)
+        held[columns >= 0] = scores[owners[columns >= 0], columns[columns >= 0]]
+        own[asked] = team.total(held)
         scores[pool.cells(known, chunk)] = -np.inf
-        for position, row in enumerate(scores if top else ()):
-            columns = best_columns(row, top)
-            best[start + position, : len(columns)] = pool.candidates[columns]
-            best_scores[start + position, : len(columns)] = row[columns]
+        if top:
+            columns, best_scores[start : start + len(chunk)] = _best_of_rows(scores, top)
+            best[start : start + len(chunk)] = np.append(pool.candidates, -1)[columns]
         scores[pool.cells(held_out, chunk)] = -np.inf
-        ranks[asked] = _middle_ranks(scores, owners, own[asked])
+        ranks[asked] = 1 + team.total(_places_above(scores, owners, own[asked]))
     return Ranked(ranks, questions, question_of_row, own, best_scores, best)
 
 
@@ -74,11 +80,28 @@ def best_columns(scores: Floats, top: int) -> Ints:
 
 
 @kernel
-def _middle_ranks(rivals: Floats, owners: Ints, scores: Floats) -> Reals:
+def _best_of_rows(scores: Floats, top: int) -> tuple[Ints, Floats]:
+    """`best_columns` for a small `top`, with their scores, and -1 where they run out."""
+    columns, values = np.full((len(scores), top), -1), np.full((len(scores), top), -np.inf, np.float32)
+    for i, row in enumerate(scores):
+        count = 0
+        for start in range(0, len(row), _BLOCK):
+            block, lowest, above = row[start : start + _BLOCK], values[i, -1], False
+            for j in range(len(block)):  # this loop vectorises, and most blocks need no other
+                above |= block[j] > lowest
+            for j in range(len(block) if above else 0):
+                if block[j] > values[i, -1]:
+                    count = keep_best(columns[i], values[i], count, start + j, block[j])
+    return columns, values
+
+
+@kernel
+def _places_above(rivals: Floats, owners: Ints, scores: Floats) -> Reals:
+    """A tie counts half."""
     ranks = np.empty(len(scores))
     for i, score in enumerate(scores):
         row, halves = rivals[owners[i]], 0
         for j in range(len(row)):
             halves += (row[j] > score) + (row[j] >= score)
-        ranks[i] = 1 + halves / 2
+        ranks[i] = halves / 2
     return ranks

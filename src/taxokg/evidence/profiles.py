@@ -8,6 +8,7 @@ from taxokg.evidence.question import Question, Room, worded_like
 from taxokg.evidence.tally import NONE, Tally, add
 from taxokg.kb.names import Floats, Ints
 from taxokg.kernels.jit import in_place, kernel
+from taxokg.kernels.selection import keep_best
 
 # Mean vectors that a candidate is compared with. The last is known only once retrieval is over.
 PROBES = ("known answers", "like answers", "usual answers", "front runners")
@@ -51,7 +52,7 @@ def closest_answers(links: Links, question: Question, room: Room) -> int:
     for entry in sample(links, question.given, 128, room.entries[0]):
         likeness = worded_like(question.worded, question.relation, links.relations[links.groups[entry]])
         if likeness > 0.05:
-            count = t.keep_best(room.items[:20], room.values[:20], count, entry, likeness * links.strengths[entry])
+            count = keep_best(room.items[:20], room.values[:20], count, entry, likeness * links.strengths[entry])
     return count
 
 

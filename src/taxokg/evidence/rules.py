@@ -11,10 +11,11 @@ import numpy as np
 from taxokg.evidence import tally as t
 from taxokg.evidence.links import Links, entries_of, group_of, position_of, sample, size_of, spread
 from taxokg.evidence.question import Question, Room
-from taxokg.evidence.tally import NONE, Tally, add, keep_best
+from taxokg.evidence.tally import NONE, Tally, add
 from taxokg.kb.names import Floats, Ints
 from taxokg.kb.questions import expand
 from taxokg.kernels.jit import in_place, kernel
+from taxokg.kernels.selection import keep_best
 
 MOST_PATHS = 2048
 _EXAMPLES, _FEWEST_EXAMPLES = 400, 5

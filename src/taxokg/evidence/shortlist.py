@@ -9,10 +9,11 @@ from taxokg.evidence import tally as t
 from taxokg.evidence.links import DOWN, UP, Links, degree_of, group_of, size_of
 from taxokg.evidence.question import Question, Room
 from taxokg.evidence.rules import Rules
-from taxokg.evidence.tally import NONE, Tally, clear, keep_best, slot_of
+from taxokg.evidence.tally import NONE, Tally, clear, slot_of
 from taxokg.evidence.wording import WORD_CODES, WORDINGS, Words, compare_words, last_word, text_of
 from taxokg.kb.names import Bools, Floats, Ints
 from taxokg.kernels.jit import in_place, kernel
+from taxokg.kernels.selection import keep_best
 
 LEAST_SUPPORT = 0.02
 _COUNTS = ("degree", "as the answer", "as the given", "its parents", "its children", "is the given")

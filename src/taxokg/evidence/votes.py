@@ -5,9 +5,10 @@ import numpy as np
 from taxokg.evidence import tally as t
 from taxokg.evidence.links import DOWN, UP, Links, degree_of, entries_of, group_of, sample, size_of, spread
 from taxokg.evidence.question import MOST_SAMPLED, Question, Room, used_like, worded_like
-from taxokg.evidence.tally import NONE, Tally, add, keep_best
+from taxokg.evidence.tally import NONE, Tally, add
 from taxokg.kb.names import Floats, Ints
 from taxokg.kernels.jit import in_place
+from taxokg.kernels.selection import keep_best
 
 _VOTERS, _LOOSE_VOTERS = 48, 16
 

@@ -1,25 +1,55 @@
 """Writing that a kill cannot leave half done."""
 
+import glob
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 from taxokg.errors import InputError
 
+Content = bytes | Callable[[Path], None]  # or what writes it, where it is too large to hold twice
 
-def write_file(path: Path, content: bytes) -> None:
+
+def write_file(path: Path, content: Content) -> None:
     """Write beside `path`, reach the disk, then switch."""
+    with written_beside(path, content) as aside:
+        aside.replace(path)
+
+
+@contextmanager
+def written_beside(path: Path, content: Content) -> Iterator[Path]:
+    """A hidden file that holds `content` on the disk. It goes, unless the block renames it."""
     aside = _aside(path)
     try:
-        with aside.open("wb") as file:
-            file.write(content)
-            file.flush()
+        aside.write_bytes(content) if isinstance(content, bytes) else content(aside)
+        with aside.open("r+b") as file:
             os.fsync(file.fileno())
-        aside.replace(path)
+        yield aside
     finally:
+        aside.unlink(missing_ok=True)
+
+
+def tensor_file(tensors: Mapping[str, Any], metadata: dict[str, str] | None = None) -> Content:
+    """PyTorch tensors as safetensors, written from where they lie."""
+    from safetensors import SafetensorError
+    from safetensors.torch import save_file
+
+    def write(path: Path) -> None:
+        try:
+            save_file({name: value.cpu().contiguous() for name, value in tensors.items()}, path, metadata)
+        except SafetensorError as error:
+            raise OSError(f"{path.parent}: {error}") from error
+
+    return write
+
+
+def remove_leavings(path: Path) -> None:
+    """What killed writers of `path` have left beside it."""
+    for aside in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
         aside.unlink(missing_ok=True)
 
 

@@ -4,15 +4,17 @@ With each vector read as complex numbers (first half real, second half imaginary
 DOT the products, L1 the absolute differences, MODULI |q - c|, and SINES |sin(angle between q and c)| for unit ones.
 """
 
-from functools import partial
+from functools import cache, partial
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 
-from taxokg.kb.names import Floats, Ints
+from taxokg.kb.names import Floats
 from taxokg.kernels.jit import in_parallel
 from taxokg.kernels.measure_loops import DOT, L1, MODULI, SINES, loops
 from taxokg.kernels.tiles import shared_loop
@@ -23,7 +25,7 @@ _SMALLEST_MATRIX = 16
 _MOST_PLAIN_ELEMENTS = 2**26
 
 
-def compare(measure: int, queries: Tensor, table: Tensor, index: Ints) -> Tensor:
+def compare(measure: int, queries: Tensor, table: Tensor, index: Tensor) -> Tensor:
     """The measure between each query and its candidates, as a (queries, candidates) tensor.
 
     The queries form `len(index)` consecutive groups of equal size (the last may be short), and group g meets
@@ -33,11 +35,22 @@ def compare(measure: int, queries: Tensor, table: Tensor, index: Ints) -> Tensor
     # A matrix product rounds differently from batch to batch, so on a CPU it serves training only.
     if measure == DOT and group >= _SMALLEST_MATRIX and (torch.is_grad_enabled() or not queries.is_cpu):
         padded = functional.pad(queries, (0, 0, 0, group * len(index) - len(queries)))
-        candidates = functional.embedding(torch.as_tensor(index, device=table.device), table)
+        candidates = functional.embedding(index, table)
         return (padded.unflatten(0, (len(index), group)) @ candidates.mT).flatten(0, 1)[: len(queries)].float()
-    if queries.is_cpu:
-        return _Fused.apply(queries.float().contiguous(), table.float().contiguous(), index, measure, group)
+    if kernels := _kernels_for(queries.device.type):
+        return kernels.apply(
+            queries.float().contiguous(), table.float().contiguous(), index.contiguous(), measure, group
+        )
     return compare_plainly(measure, queries, table, index, group)
+
+
+@cache
+def _kernels_for(device: str) -> type[torch.autograd.Function] | None:
+    if device == "cuda" and find_spec("triton"):
+        from taxokg.kernels.triton_measures import OnGpu
+
+        return OnGpu
+    return _Fused if device == "cpu" else None
 
 
 def plain_measure(measure: int, queries: Tensor, candidates: Tensor) -> Tensor:
@@ -48,27 +61,32 @@ def plain_measure(measure: int, queries: Tensor, candidates: Tensor) -> Tensor:
         return (queries - candidates).abs().sum(-1)
     (qx, qy), (cx, cy) = queries.chunk(2, -1), candidates.chunk(2, -1)
     if measure == MODULI:
-        return torch.complex(qx - cx, qy - cy).abs().sum(-1)
+        return ((qx - cx).square() + (qy - cy).square() + 1e-20).sqrt().sum(-1)
     return (qy * cx - qx * cy).abs().sum(-1)
 
 
-def compare_plainly(measure: int, queries: Tensor, table: Tensor, index: Ints, group: int) -> Tensor:
+def compare_plainly(measure: int, queries: Tensor, table: Tensor, index: Tensor, group: int) -> Tensor:
     """`compare` for a device with no kernel, a bounded block at a time."""
-    rows = torch.as_tensor(index, device=table.device)
     groups = torch.arange(len(queries), device=table.device) // group
-    blocks = rows.split(max(1, _MOST_PLAIN_ELEMENTS // queries.numel()), dim=1)
-    return torch.cat([plain_measure(measure, queries[:, None], table[block[groups]]) for block in blocks], dim=1)
+    blocks = index.split(max(1, _MOST_PLAIN_ELEMENTS // queries.numel()), dim=1)
+
+    def measured(block: Tensor) -> Tensor:
+        return plain_measure(measure, queries[:, None], table[block if len(block) == 1 else block[groups]])
+
+    if len(blocks) > 1 and torch.is_grad_enabled():  # else every block's temporaries would wait for the backward pass
+        return torch.cat([checkpoint(measured, block, use_reentrant=False) for block in blocks], dim=1)
+    return torch.cat([measured(block) for block in blocks], dim=1)
 
 
 class _Fused(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, queries: Tensor, table: Tensor, index: Ints, measure: int, group: int) -> Tensor:
+    def forward(ctx: Any, queries: Tensor, table: Tensor, index: Tensor, measure: int, group: int) -> Tensor:
         ctx.save_for_backward(queries, table)
         ctx.measure = measure
-        ctx.arrays = queries.detach().numpy(), table.detach().numpy(), index, group
+        ctx.arrays = queries.detach().numpy(), table.detach().numpy(), index.numpy(), group
         out = np.empty((len(queries), index.shape[1]), np.float32)
         if len(index) == 1:
-            loop, count = partial(shared_loop(measure), *ctx.arrays[:2], index[0]), index.size
+            loop, count = partial(shared_loop(measure), *ctx.arrays[:2], index[0].numpy()), index.numel()
         else:
             loop, count = partial(loops(measure)[0], *ctx.arrays), len(out)
         in_parallel(lambda start, stop: loop(start, stop, out), count, out.size * queries.shape[1])

@@ -16,7 +16,9 @@ class Config(BaseModel):
     seed: int = Field(0, ge=0, lt=2**32, description="Seeds every random choice")
     epochs: int | None = Field(None, ge=1, description="Most passes over the edges")
     time_limit: float | None = Field(None, gt=0, description="Most seconds, loading and saving included")
-    device: str = Field("cpu", description="The PyTorch device that trains")
+    device: str = Field("auto", description="The PyTorch device that trains; `auto` is CUDA where there is one")
+    memory_limit: float | None = Field(None, gt=0, description="GB that training may plan on; unset is all there is")
+    checkpoint_seconds: float = Field(60.0, ge=0, description="Seconds between checkpoints")
     evidence: bool = Field(False, description="Rerank by graph and text evidence, with probabilities and reasons")
 
     encoder: Literal["auto", "tokens", "ids"] = Field("auto", description="`auto` is tokens where names have text")
@@ -43,6 +45,7 @@ class Config(BaseModel):
     aggregation: Literal["mean", "sum", "max"] = Field("mean", description="How an entity's messages combine")
     bases: int = Field(4, ge=1, le=256, description="Basis matrices of an R-GCN layer")
     neighbours: Literal["both", "taxonomy", "facts"] = Field("both", description="The edges that carry messages")
+    fanout: int = Field(0, ge=0, description="Most edges into, and out of, an entity that carry messages; 0 is all")
     edge_dropout: float = Field(0.0, ge=0, lt=1, description="Share of edges that carry no message in a step")
     taxonomy_sampling: bool = Field(True, description="Drop facts between taxonomy terms less often")
     hide_batch: bool = Field(True, description="Hide the edges that a step asks about from the graph")
@@ -75,7 +78,7 @@ class Config(BaseModel):
     weigh_rare: bool = Field(False, description="Weigh an edge by the inverse root of its questions' frequency")
     taxonomy_weight: float = Field(1.0, gt=0, description="Weight of an is-a edge in the loss, against a fact's")
 
-    batch: int = Field(1024, ge=1, description="Edges a step")
+    batch: int = Field(1024, ge=1, description="Edges a step, over all workers")
     alternate: bool = Field(False, description="Ask for tails and for heads in separate steps")
     optimizer: Literal["adamw", "adam", "radam", "adagrad", "sgd"] = Field("adamw", description="The optimiser")
     learning_rate: float = Field(0.01, gt=0, le=1e6, description="The highest learning rate")

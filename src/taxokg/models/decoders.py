@@ -6,7 +6,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from taxokg.kb.names import Ints
 from taxokg.kernels.measures import DOT, L1, MODULI, SINES, compare
 from taxokg.models.config import Config
 
@@ -55,7 +54,7 @@ class Decoder(nn.Module):
         """What the tail of (entity, relation, ?) should be like or, if `inverse`, the head of (?, relation, entity)."""
         raise NotImplementedError
 
-    def score(self, query: Tensor, candidates: Tensor, index: Ints) -> Tensor:
+    def score(self, query: Tensor, candidates: Tensor, index: Tensor) -> Tensor:
         """`index` picks each query's candidates, as in `compare`."""
         values = compare(self.measure, query, candidates, index)
         return values if self.measure == DOT else -values
@@ -171,10 +170,10 @@ class Hake(Decoder):
         offset = target.square().sum(-1, keepdim=True)
         return torch.cat([scale.square(), -2 * scale * target, multiply(phase, turn, conjugate=inverse), offset], -1)
 
-    def score(self, query: Tensor, candidates: Tensor, index: Ints) -> Tensor:
+    def score(self, query: Tensor, candidates: Tensor, index: Tensor) -> Tensor:
         moduli, phases = candidates
         modulus_query, phase_query, offset = query.split([moduli.shape[-1], phases.shape[-1], 1], -1)
-        with torch.autocast(query.device.type, enabled=False):  # the terms nearly cancel, so they need float32
+        with torch.autocast("cpu", enabled=False):  # the terms nearly cancel, so they need float32
             modulus = (compare(DOT, modulus_query, moduli, index) + offset).clamp(min=_ORIGIN).sqrt()
         # |sin(delta / 2)| is half the chord between two unit vectors.
         measure, factor = (SINES, 1.0) if self.config.phase_bound else (MODULI, 0.5)

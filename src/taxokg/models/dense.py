@@ -31,7 +31,7 @@ class PReLU(nn.Module):
         self.slope = nn.Parameter(torch.tensor([0.25]))
 
     def forward(self, values: Tensor) -> Tensor:
-        return _Leaky.apply(values, self.slope)
+        return _Leaky.apply(values, self.slope) if values.is_cpu else functional.prelu(values, self.slope)
 
 
 class _Leaky(torch.autograd.Function):

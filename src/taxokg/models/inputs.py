@@ -1,31 +1,34 @@
 """The first vectors of entities and relations: from their tokens (equations 1 and 2), or from an id table."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from taxokg.kb.base import KnowledgeBase
-from taxokg.kb.names import Floats, Ints
+from taxokg.kb.names import Ints
 from taxokg.models.config import Config
 from taxokg.models.dense import Dropout, perceptron
 from taxokg.models.phrases import MOST_TOKENS, UNKNOWN, Bags, id_bags, relation_texts, token_bags
+from taxokg.team import ALONE, Team
 from taxokg.text.meanings import Meanings
 
 _PHRASES_AT_ONCE = 2048
 
 
 class Table(nn.Module):
-    """Learned rows. Row 0 stands in for whatever training has not seen."""
+    """Learned rows, of which each worker of `team` holds its share. Row 0 stands in for what training has not seen."""
 
     uses: Tensor
 
-    def __init__(self, rows: int, width: int, config: Config) -> None:
+    def __init__(self, rows: int, width: int, config: Config, team: Team = ALONE) -> None:
         super().__init__()
         # NumPy asks for huge pages, so a row costs no walk through the page tables.
-        self.weight = nn.Parameter(
-            torch.from_numpy(np.empty((rows + 1, width), np.float32)).normal_().mul_(config.init_scale)
-        )
+        values = torch.from_numpy(np.empty((len(team.share(range(rows + 1))), width), np.float32))
+        shard_seed = torch.Generator().manual_seed(hash((config.seed, team.rank))) if team.size > 1 else None
+        self.weight, self.team = nn.Parameter(values.normal_(std=config.init_scale, generator=shard_seed)), team
         self.register_buffer("uses", torch.zeros(rows + 1))
         self.unknown_rate, self.token_dropout = config.unknown_rate, config.token_dropout
         self.sparse = config.optimizer in ("adagrad", "sgd")
@@ -34,24 +37,29 @@ class Table(nn.Module):
         uses = np.bincount(bags.rows, np.repeat(edges_by_name, np.diff(bags.starts)), minlength=len(self.uses))
         self.uses += torch.as_tensor(uses).to(self.uses)
 
-    def usable(self, rows: Ints) -> Tensor:
+    def usable(self, rows: Ints | Tensor) -> Tensor:
         """`rows`, with the untrained ones as unknown. Training hides rare ones too, so that row 0 learns."""
-        index = torch.tensor(rows, device=self.uses.device)
-        uses = self.uses[index]
+        index = torch.as_tensor(rows, device=self.uses.device)
+        uses = self.uses.index_select(0, index)
         chance = torch.rand_like(uses) if self.training else 1
         return torch.where((uses * chance > self.unknown_rate) & (chance >= self.token_dropout), index, UNKNOWN)
 
-    def forward(self, rows: Ints) -> Tensor:
+    def forward(self, rows: Ints | Tensor) -> Tensor:
         return self.take(self.usable(rows))
 
     def take(self, rows: Tensor) -> Tensor:
-        return functional.embedding(rows, self.weight, sparse=self.sparse)
+        look_up = partial(functional.embedding, weight=self.weight, sparse=self.sparse)
+        return look_up(rows) if self.team.size == 1 else self.team.fetch(rows, look_up)
+
+    def gather(self) -> None:
+        """Leave the team. Its first worker has the whole table afterwards."""
+        self.weight, self.team = nn.Parameter(self.team.gathered(self.weight.detach())), ALONE
 
 
 class IdInputs(nn.Module):
-    def __init__(self, config: Config, kb: KnowledgeBase, relation_width: int) -> None:
+    def __init__(self, config: Config, kb: KnowledgeBase, relation_width: int, team: Team) -> None:
         super().__init__()
-        self.entity_table = Table(len(kb.entities), config.dim, config)
+        self.entity_table = Table(len(kb.entities), config.dim, config, team)
         self.relation_table = Table(len(kb.relations), relation_width, config)
 
     @property
@@ -59,14 +67,16 @@ class IdInputs(nn.Module):
         return self.entity_table, self.relation_table
 
     def bags(self, kb: KnowledgeBase) -> tuple[Bags, Bags]:
-        entity_rows, relation_rows = (len(table.weight) for table in self.tables)
+        entity_rows, relation_rows = (len(table.uses) for table in self.tables)
         return id_bags(len(kb.entities), entity_rows), id_bags(len(kb.relations), relation_rows)
 
     @torch.no_grad()
     def spread(self, entities: Bags) -> None:
         """A bag of several ids is trained in its first row. Copy that row to the others."""
-        firsts = np.repeat(entities.firsts, np.diff(entities.starts))
-        self.entity_table.weight[entities.rows] = self.entity_table.weight[firsts]
+        table, firsts = self.entity_table, np.repeat(entities.firsts, np.diff(entities.starts))
+        own = entities.rows % table.team.size == table.team.rank
+        rows, firsts = (torch.as_tensor(each[own], device=table.uses.device) for each in (entities.rows, firsts))
+        table.weight[rows // table.team.size] = table.take(firsts)
 
     def forward(self, entities: Bags, relations: Bags) -> tuple[Tensor, Tensor]:
         return self.entity_table(entities.firsts), self.relation_table(relations.firsts)
@@ -83,15 +93,14 @@ class PhraseInputs(nn.Module):
         for layer in (self.entity_layer, self.relation_layer):
             nn.init.normal_(layer.weight, std=config.phrase_scale)
 
-    def forward(self, meanings: Meanings, entities: Ints, relations: Ints) -> tuple[Tensor, Tensor]:
-        return self._read(self.entity_layer, meanings.entities, entities), self._read(
-            self.relation_layer, meanings.relations, relations
+    def forward(self, phrases: tuple[Tensor, Tensor], entities: Tensor, relations: Tensor) -> tuple[Tensor, Tensor]:
+        return self._read(self.entity_layer, phrases[0], entities), self._read(
+            self.relation_layer, phrases[1], relations
         )
 
-    def _read(self, layer: nn.Linear, vectors: Floats, numbers: Ints) -> Tensor:
-        distinct, places = (torch.as_tensor(values) for values in np.unique(numbers, return_inverse=True))
-        phrases = torch.from_numpy(vectors).index_select(0, distinct).to(layer.weight.device)
-        return layer(self.dropout(phrases)).float().index_select(0, places.to(phrases.device))
+    def _read(self, layer: nn.Linear, phrases: Tensor, numbers: Tensor) -> Tensor:
+        distinct, places = numbers.unique(return_inverse=True)
+        return layer(self.dropout(phrases.index_select(0, distinct))).float().index_select(0, places)
 
 
 class TokenInputs(nn.Module):

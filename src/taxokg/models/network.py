@@ -1,5 +1,6 @@
 """A learned model: inputs, graph layers and a decoder."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,16 +8,28 @@ import torch
 from torch import Tensor, nn
 
 from taxokg.kb.base import KnowledgeBase
-from taxokg.kb.names import Bools, Floats, Ints
+from taxokg.kb.names import Floats, Ints
 from taxokg.models.config import Config
 from taxokg.models.decoders import DECODERS
 from taxokg.models.dense import perceptron, shift_output
-from taxokg.models.graph import Graph
+from taxokg.models.graph import NO_VEIL, Graph, Veil
 from taxokg.models.inputs import IdInputs, PhraseInputs, TokenInputs
 from taxokg.models.layers import LAYERS
 from taxokg.models.phrases import Bags
 from taxokg.models.scorer import Scorer
+from taxokg.team import ALONE, Team
 from taxokg.text.meanings import Meanings
+
+SHARDED = "entity_table.weight"  # the end of the name of the weights that workers share out
+_ENCODED_AT_ONCE = 2**15
+
+
+class Resident(NamedTuple):
+    """What a view keeps on the network's device."""
+
+    entity_rows: Tensor  # the first of each bag
+    relation_rows: Tensor
+    phrases: tuple[Tensor, Tensor] | None
 
 
 class View(NamedTuple):
@@ -26,12 +39,18 @@ class View(NamedTuple):
     entities: Bags
     relations: Bags
     graph: Graph | None
-    meanings: Meanings | None = None
+    meanings: Meanings | None
+    resident: Resident
 
 
 class Network(nn.Module):
     def __init__(
-        self, config: Config, kb: KnowledgeBase, vocabulary: tuple[str, ...], meanings: Meanings | None = None
+        self,
+        config: Config,
+        kb: KnowledgeBase,
+        vocabulary: tuple[str, ...],
+        meanings: Meanings | None = None,
+        team: Team = ALONE,
     ) -> None:
         super().__init__()
         self.config, self.vocabulary, self.meanings = config, vocabulary, meanings
@@ -40,7 +59,7 @@ class Network(nn.Module):
         self.inputs = (
             TokenInputs(config, vocabulary, input_width)
             if config.encoder == "tokens"
-            else IdInputs(config, kb, input_width)
+            else IdInputs(config, kb, input_width, team)
         )
         has_text = meanings is not None and meanings.reader is not None
         self.phrases = PhraseInputs(config, meanings, input_width) if meanings and has_text else None
@@ -54,7 +73,20 @@ class Network(nn.Module):
             shift_output(relation_maker, self.decoder.identity().repeat(decoded_width // config.dim))
 
     def view(self, kb: KnowledgeBase) -> View:
-        return View(kb, *self.inputs.bags(kb), self.graph(kb), self.meanings and self.meanings.widened(kb))
+        return self.view_of(kb, *self.inputs.bags(kb), self.meanings and self.meanings.widened(kb))
+
+    def view_of(self, kb: KnowledgeBase, entities: Bags, relations: Bags, meanings: Meanings | None = None) -> View:
+        phrases = (
+            (self.placed(meanings.entities), self.placed(meanings.relations)) if meanings and self.phrases else None
+        )
+        resident = Resident(self.placed(entities.firsts), self.placed(relations.firsts), phrases)
+        graph = Graph.of(kb, self.config.neighbours) if self.layers else None
+        return View(kb, entities, relations, graph, meanings, resident)
+
+    def placed(self, values: np.ndarray | Tensor) -> Tensor:
+        """On this network's device."""
+        usable = values if isinstance(values, Tensor) else np.require(values, requirements="CW")
+        return torch.as_tensor(usable, device=self.inputs.tables[1].uses.device)
 
     def widened(self, kb: KnowledgeBase, meanings: Meanings | None) -> "Network":
         """A copy with room for the further names of `kb`. Their own rows count as untrained."""
@@ -65,9 +97,6 @@ class Network(nn.Module):
             values.zero_()[: len(old[name])] = old[name]
         return wider.eval()
 
-    def graph(self, kb: KnowledgeBase) -> Graph | None:
-        return Graph.of(kb, self.config.neighbours) if self.layers else None
-
     def count_uses(self, view: View) -> None:
         """Note the table rows that the edges of `view` will train. All others count as unknown."""
         entity_table, relation_table = self.inputs.tables
@@ -77,22 +106,29 @@ class Network(nn.Module):
         relation_table.count(view.relations, view.kb.relation_counts)
 
     def encode(
-        self, view: View, entities: Ints, relations: Ints, visible: Bools | None = None
+        self, view: View, entities: Ints | Tensor, relations: Ints | Tensor, veil: Veil = NO_VEIL
     ) -> tuple[Tensor, Tensor]:
-        """The vectors of `entities` and `relations`, from the `visible` edges within reach of the layers."""
+        """The vectors of `entities` and `relations`, from the visible edges within reach of the layers."""
+        entities, relations = self.placed(entities), self.placed(relations)
         if self.config.encoder == "ids" and view.graph is None:
-            return self._first_vectors(view, entities, relations)
+            firsts = view.resident.entity_rows[entities], view.resident.relation_rows[relations]
+            vectors, links = (table(own) for table, own in zip(self.inputs.tables, firsts, strict=True))
+            return self._with_phrases(view, entities, relations, vectors, links)
+        return self._encode_bags(view, entities.cpu().numpy(), relations.cpu().numpy(), veil)
+
+    def _encode_bags(self, view: View, entities: Ints, relations: Ints, veil: Veil) -> tuple[Tensor, Tensor]:
         nodes, entity_positions = np.unique(entities, return_inverse=True)
         hops = []
         if view.graph is not None:
             for _ in self.layers:
-                nodes, edges = view.graph.around(nodes, np.ones(len(view.kb), bool) if visible is None else visible)
+                nodes, edges = view.graph.around(nodes, veil, self.config.fanout)
                 hops.append(edges)
         used = np.zeros(len(view.kb.relations), bool)
         for numbers in (relations, *(edges.relations for edges in hops)):
             used[numbers] = True
         local = np.cumsum(used) - 1
-        vectors, first_links = self._first_vectors(view, nodes, np.flatnonzero(used))
+        inputs = self.inputs(view.entities.take(nodes), view.relations.take(np.flatnonzero(used)))
+        vectors, first_links = self._with_phrases(view, self.placed(nodes), self.placed(np.flatnonzero(used)), *inputs)
         links = first_links
         for layer, edges in zip(self.layers, reversed(hops), strict=True):
             links = layer.get_submodule("update_relations")(links)
@@ -100,12 +136,24 @@ class Network(nn.Module):
         decoded = links if LAYERS[self.config.layer].feeds_decoder else first_links
         return rows(vectors, entity_positions).float(), self.relation_output(rows(decoded, local[relations])).float()
 
-    def _first_vectors(self, view: View, entities: Ints, relations: Ints) -> tuple[Tensor, Tensor]:
-        vectors, links = self.inputs(view.entities.take(entities), view.relations.take(relations))
-        if self.phrases is None or view.meanings is None:
+    def _with_phrases(
+        self, view: View, entities: Tensor, relations: Tensor, vectors: Tensor, links: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        if self.phrases is None or view.resident.phrases is None:
             return vectors, links
-        read = self.phrases(view.meanings, entities, relations)
+        read = self.phrases(view.resident.phrases, entities, relations)
         return vectors + read[0], links + read[1]
+
+    @torch.no_grad()
+    def encode_all(self, view: View, entities: Ints, form: Callable[[Tensor], Tensor], most: int = 0) -> Tensor:
+        """The `form` of many entities' vectors, a bounded number at a time. Workers give the same `most` entities."""
+        out, start = None, 0
+        for numbers in np.array_split(entities, max(len(entities), most) // _ENCODED_AT_ONCE + 1):
+            vectors = form(self.encode(view, numbers, numbers[:1] * 0)[0])
+            out = vectors.new_empty(*vectors.shape[:-2], len(entities), vectors.shape[-1]) if out is None else out
+            out[..., start : start + len(numbers), :], start = vectors, start + len(numbers)
+        assert out is not None
+        return out
 
     def directed(self, relations: Tensor, inverse: bool) -> tuple[Tensor, bool]:
         """The relation vectors for one direction, and whether the decoder has to invert them itself."""
@@ -122,18 +170,39 @@ class NetworkScorer(Scorer):
     @torch.no_grad()
     def __init__(self, network: Network, view: View, earlier: "NetworkScorer | None" = None) -> None:
         """`earlier` is a scorer for the same edges among fewer names, whose entities need no encoding again."""
-        self.decoder = network.eval().decoder
+        self.network, self.decoder = network.eval(), network.decoder
         kept = min(earlier.entities.shape[-2], len(view.kb.entities) - 1) if earlier else 0
-        numbers = np.arange(kept, len(view.kb.entities)), np.arange(len(view.kb.relations))
-        entities, relations = network.encode(view, *numbers)
-        self.entities: Tensor = self.decoder.entities(entities)
+        self.entities = network.encode_all(view, np.arange(kept, len(view.kb.entities)), self.decoder.entities)
         if earlier:
             self.entities = torch.cat([earlier.entities[..., :kept, :], self.entities], -2)
-        directions = (network.directed(relations, inverse) for inverse in (False, True))
-        self.directions = [(self.decoder.relations(vectors), invert) for vectors, invert in directions]
+        self.directions = relation_directions(network, view)
 
     @torch.no_grad()
     def _scores(self, given: Ints, relations: Ints, inverse: bool, candidates: Ints) -> Floats:
         vectors, invert = self.directions[inverse]
         query = self.decoder.query(rows(self.entities, given), rows(vectors, relations), invert)
-        return self.decoder.score(query, self.entities, candidates).cpu().numpy()
+        return self.decoder.score(query, self.entities, self.network.placed(candidates)).cpu().numpy()
+
+
+class ShardScorer(Scorer):
+    """Scores for one worker's share of the entities. All the workers must be asked the same questions."""
+
+    @torch.no_grad()
+    def __init__(self, network: Network, view: View, team: Team) -> None:
+        self.network, self.view, self.team, everyone = network.eval(), view, team, np.arange(len(view.kb.entities))
+        self.entities = network.encode_all(view, team.share(everyone), network.decoder.entities, len(everyone))
+        self.directions = relation_directions(network, view)
+
+    @torch.no_grad()
+    def _scores(self, given: Ints, relations: Ints, inverse: bool, candidates: Ints) -> Floats:
+        decoder, (vectors, invert) = self.network.decoder, self.directions[inverse]
+        query = decoder.query(
+            self.network.encode_all(self.view, given, decoder.entities), rows(vectors, relations), invert
+        )
+        return decoder.score(query, self.entities, self.network.placed(candidates // self.team.size)).cpu().numpy()
+
+
+def relation_directions(network: Network, view: View) -> list[tuple[Tensor, bool]]:
+    relations = network.encode(view, np.zeros(1, np.int64), np.arange(len(view.kb.relations)))[1]
+    directions = (network.directed(relations, inverse) for inverse in (False, True))
+    return [(network.decoder.relations(vectors), invert) for vectors, invert in directions]

@@ -32,6 +32,18 @@ _PRODUCT_TABLE: Settings = {
 }
 _DISTANCE: Settings = {"negatives": 64, "sharing": 64}
 
+# On a large graph no step may touch all of a table, nor all of a hub's neighbours.
+_MANY_ENTITIES, _MANY_EDGES = 100_000, 1_000_000
+_ROW_BY_ROW: Settings = {
+    "optimizer": "adagrad",
+    "learning_rate": 0.1,
+    "layer_rate": 0.1,
+    "averaging": 0.0,
+    "dim": 128,
+    "token_dim": 128,
+}
+_SAMPLED: Settings = {"fanout": 8}
+
 _EVIDENCE: Settings = {
     "evidence": True,
     "text_model": "sentence-transformers/all-MiniLM-L6-v2",
@@ -69,7 +81,7 @@ PRESETS: dict[str, Settings] = {
 }
 
 
-def resolve(config: Config, has_text: bool) -> Config:
+def resolve(config: Config, has_text: bool, entities: int = 0, edges: int = 0) -> Config:
     """The settings that `config` states, over its preset, with the encoder decided."""
     if config.model not in PRESETS:
         raise InputError(f"There is no model {config.model!r}. Choose from: {', '.join(PRESETS)}.")
@@ -81,6 +93,11 @@ def resolve(config: Config, has_text: bool) -> Config:
         encoder = "tokens" if has_text else "ids"
     is_table = encoder == "ids" and not (preset | stated).get("layers")
     settings = _FROM_ID_TABLE | preset | for_table if is_table else _FROM_LAYERS | preset
+    if config.model not in PAPER_PRESETS:
+        if entities >= _MANY_ENTITIES:
+            settings |= _ROW_BY_ROW if settings.get("optimizer") != "adagrad" else {"dim": _ROW_BY_ROW["dim"]}
+        if entities >= _MANY_ENTITIES or edges >= _MANY_EDGES:
+            settings |= _SAMPLED
     if config.pretrain == "metagraph":
         settings |= for_pretraining
     resolved = checked(settings | stated | {"encoder": encoder})

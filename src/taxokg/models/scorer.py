@@ -5,9 +5,10 @@ import numpy as np
 from taxokg.errors import NotFiniteError
 from taxokg.kb.names import Floats, Ints
 from taxokg.kb.questions import oriented
+from taxokg.team import ALONE, Team
 
 SCORES_AT_ONCE = 2**22
-_MOST_QUESTIONS = 4096
+_MOST_QUESTIONS, _ENOUGH_QUESTIONS, _MOST_SCORES = 4096, 64, 2**26
 # Where scores are log odds: that of an edge which the knowledge base states, and the most that a candidate gets when
 # retrieval leaves it out.
 KNOWN, NOT_RERANKED = 40.0, -100.0
@@ -17,6 +18,7 @@ class Scorer:
     """Scores over the names of one knowledge base. Higher is better."""
 
     calibrated = False  # whether the scores are log odds
+    team: Team = ALONE  # each of whose workers scores its share of the entities
 
     def _scores(self, given: Ints, relations: Ints, inverse: bool, candidates: Ints) -> Floats:
         """`candidates` has one row that all questions share, or one row a question."""
@@ -42,7 +44,9 @@ class Scorer:
 
 
 def questions_at_once(candidates: int) -> int:
-    return min(max(SCORES_AT_ONCE // max(candidates, 1), 1), _MOST_QUESTIONS)
+    """Every chunk reads all the candidates from memory, so even among millions it takes several questions."""
+    usual, most = (scores // max(candidates, 1) for scores in (SCORES_AT_ONCE, _MOST_SCORES))
+    return min(max(usual, min(most, _ENOUGH_QUESTIONS), 1), _MOST_QUESTIONS)
 
 
 def finite(scores: Floats) -> Floats:

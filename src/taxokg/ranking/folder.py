@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from typing import Any
 from filelock import FileLock
 
 from taxokg.errors import InputError
-from taxokg.formats.output import new_folder, write_file
+from taxokg.formats.output import Content, write_file, written_beside
 
 FORMAT = 1
 MANIFEST = "model.json"
@@ -38,7 +38,7 @@ def checkpoint_path(folder: Path) -> Path:
 
 def require_replaceable(folder: Path) -> None:
     """Allow no folder, a model, or a folder with nothing but what a killed save leaves."""
-    if folder.exists() and not (folder.is_dir() and all(_is_ours(path) for path in folder.iterdir())):
+    if folder.exists() and not (folder.is_dir() and all(map(_is_ours, folder.iterdir()))):
         try:
             _manifest(folder)
         except InputError as error:
@@ -46,24 +46,45 @@ def require_replaceable(folder: Path) -> None:
             raise InputError(message) from error
 
 
-def write_folder(folder: Path, description: dict[str, Any], files: dict[str, bytes]) -> None:
+def write_folder(folder: Path, description: dict[str, Any], files: Mapping[str, Content]) -> None:
     require_replaceable(folder)
-    digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
-    stored = {name: _stored_name(name, digest) for name, digest in digests.items()}
-    manifest = {"kind": _KIND, "format": FORMAT, "sha256": digests, **description}
-    with locked(folder) if folder.exists() else new_folder(folder) as target:
-        for name, content in files.items():
-            write_file(target / stored[name], content)
-        write_file(target / MANIFEST, json.dumps(manifest, indent=1).encode())
-        for path in target.iterdir():
-            if _is_ours(path) and path.name not in (*stored.values(), _LOCK):
-                path.unlink()
+    folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder):
+        try:
+            digests = {name: _store(folder, name, content) for name, content in files.items()}
+            manifest = {"kind": _KIND, "format": FORMAT, "sha256": digests, **description}
+            write_file(folder / MANIFEST, json.dumps(manifest | {"checksum": _checksum(manifest)}, indent=1).encode())
+        finally:
+            _remove_unused(folder)
+
+
+def _store(folder: Path, name: str, content: Content) -> str:
+    with written_beside(folder / name, content) as aside:
+        with aside.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        aside.replace(folder / _stored_name(name, digest))
+    return digest
+
+
+def _remove_unused(folder: Path) -> None:
+    """The old model's files after a save that worked, and the new one's after one that failed."""
+    digests = _manifest(folder)["sha256"] if (folder / MANIFEST).exists() else {}
+    used = {_LOCK, _CHECKPOINT, *(_stored_name(name, digest) for name, digest in digests.items())}
+    for path in folder.iterdir():
+        if _is_ours(path) and path.name not in used:
+            path.unlink()
+
+
+def _checksum(manifest: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()
 
 
 def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
     """The description and the files that `write_folder` was given."""
     for _ in range(_READ_ATTEMPTS):  # a save in another process may switch the files between two reads
         manifest = _manifest(folder)
+        if manifest.pop("checksum", None) != _checksum(manifest):
+            raise InputError(f"{folder / MANIFEST}: has been altered. Restore the folder, or train again.")
         with suppress(FileNotFoundError):
             digests = manifest["sha256"].items()
             files = {name: (folder / _stored_name(name, digest)).read_bytes() for name, digest in digests}

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from taxokg.errors import InputError
 from taxokg.evaluation.protocol import Report
@@ -98,9 +97,8 @@ class Model:
         """The embedding of each entity, in the order of `kb.entities`."""
         if self.network is None:
             raise InputError(f"The model {self.config.model} only counts, so it has no vectors.")
-        with torch.no_grad():
-            view, everyone = self.network.eval().view(self.kb), np.arange(len(self.kb.entities))
-            return self.network.encode(view, everyone, np.array([IS_A]))[0].numpy()
+        view, everyone = self.network.eval().view(self.kb), np.arange(len(self.kb.entities))
+        return self.network.encode_all(view, everyone, lambda vectors: vectors).numpy()
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model's folder. It may replace a model, and nothing else."""

@@ -9,6 +9,7 @@ from safetensors import numpy as numpy_files
 from safetensors import torch as torch_files
 
 from taxokg.evidence.judge import Judge
+from taxokg.formats.output import Content, tensor_file
 from taxokg.kb.base import KnowledgeBase
 from taxokg.models.config import Config
 from taxokg.models.network import Network
@@ -16,10 +17,10 @@ from taxokg.text.meanings import Meanings
 from taxokg.text.reader import Reader
 
 
-def learned_files(network: Network | None, judge: Judge | None) -> dict[str, bytes]:
+def learned_files(network: Network | None, judge: Judge | None) -> dict[str, Content]:
     if network is None:
         return {}
-    files = {"weights.safetensors": torch_files.save(network.state_dict())}
+    files = {"weights.safetensors": tensor_file(network.state_dict())}
     if network.vocabulary:
         files["tokens.json"] = json.dumps(network.vocabulary, ensure_ascii=False).encode()
     if meanings := network.meanings:
@@ -28,7 +29,7 @@ def learned_files(network: Network | None, judge: Judge | None) -> dict[str, byt
         if meanings.reader:
             files["text.zip"] = meanings.reader.archive
     if judge:
-        files["judge.safetensors"] = torch_files.save(judge.state_dict())
+        files["judge.safetensors"] = tensor_file(judge.state_dict())
     return files
 
 

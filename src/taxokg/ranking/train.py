@@ -13,6 +13,7 @@ import torch
 from taxokg.errors import InputError
 from taxokg.evidence.fitting import Clock, fit_judge
 from taxokg.formats.loading import Data, load
+from taxokg.formats.output import remove_leavings
 from taxokg.kb.base import Dataset, KnowledgeBase
 from taxokg.kb.splits import hold_out
 from taxokg.models.config import Config, checked
@@ -22,11 +23,13 @@ from taxokg.models.phrases import vocabulary_of
 from taxokg.models.presets import resolve
 from taxokg.ranking.folder import checkpoint_path, require_replaceable
 from taxokg.ranking.model import Model
+from taxokg.team import ALONE, Team, joined
 from taxokg.text.meanings import Meanings, names_have_meaning
 from taxokg.text.reader import NO_TEXT_MODEL, Reader
 from taxokg.training.loop import OnProgress, Trainer
+from taxokg.training.memory import needs, require_room
 from taxokg.training.plan import plan, validation_exam
-from taxokg.training.process import recycled_memory
+from taxokg.training.process import recycled_memory, usable_device
 
 log = logging.getLogger("taxokg")
 
@@ -55,39 +58,78 @@ def train(
     """
     started = time.monotonic() if started is None else started
     stated = checked((config.model_dump(exclude_unset=True) if config else {}) | settings)
+    model = _train(ALONE, data, output, stated, resume, on_progress, started)
+    assert model is not None
+    return model
+
+
+def train_together(
+    data: Data, output: Path, config: Config, resume: bool, on_progress: OnProgress | None, started: float
+) -> Model | None:
+    """`train` for each process that torchrun starts. The first one saves the model and returns it."""
+    with joined(usable_device(config.device), _nearest_folder(output)) as team:
+        config = checked(config.model_dump(exclude_unset=True) | {"device": team.device})
+        return _train(team, data, output, config, resume, on_progress, started)
+
+
+def _train(
+    team: Team,
+    data: Data,
+    output: str | os.PathLike[str] | None,
+    stated: Config,
+    resume: bool,
+    on_progress: OnProgress | None,
+    started: float,
+) -> Model | None:
     resolve(stated, has_text=True)  # a wrong setting is reported before any data is read
     checkpoint = _prepare(Path(output)) if output is not None else None
     if resume and not (checkpoint and checkpoint.exists()):
         raise InputError(f"There is no checkpoint to resume for {output}. Train without --resume.")
+    # When torchrun restarts its workers after a failure, it repeats their command.
+    resume |= team.size > 1 and bool(team.latest(_is_restart() and bool(checkpoint and checkpoint.exists())))
     if checkpoint and checkpoint.exists() and not resume:
         log.warning("Starting afresh, over an interrupted run. To go on with that one, stop now and add --resume.")
     given = load(data)
     if not len(given.train):
         raise InputError("There are no training edges. Give a file of triples, or a folder with a training file.")
-    config = resolve(stated, given.train.has_text)
+    if len(given.train.entities) < team.size:
+        raise InputError(f"{team.size} workers are more than there are entities. Train with fewer.")
+    config = resolve(stated, given.train.has_text, len(given.train.entities), len(given.train))
+    config = config.model_copy(update={"device": usable_device(config.device)})
     edges, valid = (given.train, given.valid) if len(given.valid) else hold_out(given.train, config.seed)
+    model: Model | None
     if config.decoder in COUNTING:
-        model = _count(config, given.train, edges, valid)
+        model = None if team.rank else _count(config, given.train, edges, valid)
     else:
-        with torch.random.fork_rng(devices=[]), torch.enable_grad():
-            torch.manual_seed(config.seed)
-            vocabulary = vocabulary_of(given.train) if config.encoder == "tokens" else ()
-            network = Network(config, given.train, vocabulary, _meanings(config, given.train))
-            trainer = Trainer(_on_device(network), _digest(config, given), checkpoint, started, _time_to_train(network))
+        with torch.random.fork_rng([config.device] if config.device.startswith("cuda") else []), torch.enable_grad():
+            network = _new_network(config, given.train, team)
+            trainer = Trainer(network, _digest(config, given), checkpoint, started, _time_to_train(network, team), team)
             if resume and checkpoint:
                 trainer.resume(checkpoint)
             model = _learn(trainer, given.train, edges, valid, on_progress or (lambda *_: None))
-    if output is not None:
+    if model and output is not None and checkpoint:
         model.save(output)
-    if checkpoint:
         checkpoint.unlink(missing_ok=True)
+        remove_leavings(checkpoint)
     return model
 
 
-def _meanings(config: Config, kb: KnowledgeBase) -> Meanings | None:
-    if not config.evidence and config.text_model == NO_TEXT_MODEL:
-        return None
-    if not names_have_meaning(kb):
+def _is_restart() -> bool:
+    return int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0)) > 0
+
+
+def _new_network(config: Config, kb: KnowledgeBase, team: Team) -> Network:
+    vocabulary = vocabulary_of(kb) if config.encoder == "tokens" else ()
+    has_phrases = config.evidence or config.text_model != NO_TEXT_MODEL
+    reads_text = has_phrases and names_have_meaning(kb)
+    require_room(config, needs(config, kb, len(vocabulary), reads_text, team.size))
+    meanings = _meanings(config, kb, reads_text) if has_phrases else None
+    torch.manual_seed(config.seed)
+    return Network(config, kb, vocabulary, meanings, team).to(config.device)
+
+
+def _meanings(config: Config, kb: KnowledgeBase, reads_text: bool) -> Meanings:
+    if not reads_text:
         log.info("The names look like ids, not words, so no text model reads them.")
         return Meanings.of(kb, None)
     reader = Reader.fetch(config.text_model)
@@ -101,20 +143,26 @@ def _meanings(config: Config, kb: KnowledgeBase) -> Meanings | None:
 
 def _learn(
     trainer: Trainer, whole: KnowledgeBase, edges: KnowledgeBase, valid: KnowledgeBase, on_progress: OnProgress
-) -> Model:
+) -> Model | None:
     network, limit, judge, report = trainer.network, trainer.limit, None, None
-    stages = plan(network, whole, edges, valid)
+    stages, is_first = plan(network, whole, edges, valid, trainer.team), trainer.team.rank == 0
     if network.config.evidence:
         # The judge is made before any validation edge returns, and a resumed run must find the network as it was then.
         clock = Clock(None if limit is None else trainer.started + limit, on_progress)
-        trainer.limit = None if limit is None else limit - (clock.share(1 - _EMBEDDING_SHARE) or 0)
+        trainer.limit = None if limit is None else limit - trainer.team.latest(clock.share(1 - _EMBEDDING_SHARE) or 0)
         trainer.fit([stage for stage in stages if not stage.continues], on_progress)
         trainer.save()
+        trainer.go_on_alone()
+        if not is_first:
+            return None
         trainer.limit, trainer.checkpoint = limit, None
         torch.manual_seed(network.config.seed)
         with recycled_memory():
             judge, report = fit_judge(network, edges, valid, clock)
     state = trainer.fit(stages, on_progress)
+    trainer.go_on_alone()
+    if not is_first:
+        return None
     log.info("Trained %s in %.0f s.", network.config.model, state.seconds)
     return Model(network.config, whole, network.cpu().eval(), judge, report or state.validation, state.history)
 
@@ -122,12 +170,15 @@ def _learn(
 def _prepare(output: Path) -> Path:
     """Fail now, not after training, if the model cannot be saved. Returns where its checkpoint goes."""
     require_replaceable(output)
-    nearest = next(folder for folder in (output.resolve(), *output.resolve().parents) if folder.exists())
     try:
-        tempfile.TemporaryFile(dir=nearest).close()
+        tempfile.TemporaryFile(dir=_nearest_folder(output)).close()
     except OSError as error:
         raise InputError(f"{output}: cannot be written ({error.strerror}). Choose another path.") from error
     return checkpoint_path(output)
+
+
+def _nearest_folder(output: Path) -> Path:
+    return next(folder for folder in (output.resolve(), *output.resolve().parents) if folder.exists())
 
 
 def _count(config: Config, whole: KnowledgeBase, edges: KnowledgeBase, valid: KnowledgeBase) -> Model:
@@ -137,25 +188,19 @@ def _count(config: Config, whole: KnowledgeBase, edges: KnowledgeBase, valid: Kn
     return Model(config, whole, None, None, exam.take(COUNTING[config.decoder](exam.kb), top=0)[0])
 
 
-def _on_device(network: Network) -> Network:
-    try:
-        torch.ones(1, device=network.config.device).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise InputError(f"PyTorch cannot use the device {network.config.device!r} here. Use --device cpu.") from error
-    return network.to(network.config.device)
-
-
-def _time_to_train(network: Network) -> float | None:
+def _time_to_train(network: Network, team: Team) -> float | None:
     limit = network.config.time_limit
-    values = sum(parameter.numel() for parameter in network.parameters())
+    values = team.size * team.latest(sum(parameter.numel() for parameter in network.parameters()))
     return None if limit is None else limit - _CLOSING_SECONDS - values / _SAVED_VALUES_A_SECOND
 
 
 def _digest(config: Config, data: Dataset) -> str:
     """What must be the same for a run to resume."""
-    digest = hashlib.sha256(config.model_dump_json(exclude={"device", "time_limit"}).encode())
+    digest = hashlib.sha256(
+        config.model_dump_json(exclude={"device", "time_limit", "memory_limit", "checkpoint_seconds"}).encode()
+    )
     digest.update(bytes([config.time_limit is None]))  # the limit may change, but it can be all that ends the run
     for kb in (data.train, data.valid):
         digest.update(repr((kb.entities, kb.relations)).encode())
-        digest.update(kb.edges.tobytes())
+        digest.update(kb.edges.data)
     return digest.hexdigest()

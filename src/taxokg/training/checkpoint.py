@@ -8,13 +8,15 @@ from typing import Any, NamedTuple
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 from torch import Tensor, nn
 
 from taxokg.errors import InputError
-from taxokg.formats.output import write_file
+from taxokg.formats.output import tensor_file, write_file
+from taxokg.models.network import SHARDED
+from taxokg.team import Team
 
 FORMAT = 1
+Moments = dict[str, dict[str, Tensor]]  # an optimiser's state: by its key, then by the weights' name
 
 
 @dataclass
@@ -30,6 +32,7 @@ class State:
     check_seconds: float = 0.0
     best: float = -math.inf
     stale: int = 0  # checks since the last real gain
+    diverged: bool = False  # so that no further step is taken
     validation: dict[str, Any] | None = None
     history: list[dict[str, Any]] = field(default_factory=list)
     finished: list[int] = field(default_factory=list)  # the steps of each finished stage
@@ -43,25 +46,36 @@ class Copies(NamedTuple):
 
 
 def save_checkpoint(
-    path: Path, run: str, state: State, network: nn.Module, copies: Copies, optimizer: torch.optim.Optimizer
+    path: Path, run: str, state: State, network: nn.Module, copies: Copies, optimizer: torch.optim.Optimizer, team: Team
 ) -> None:
-    """`run` is a digest of the data and the settings."""
-    groups = {"weights": network.state_dict(), **copies._asdict(), **optimizer.state_dict()["state"]}
+    """`run` is a digest of the data and the settings. The file has whole tables, whatever the number of workers."""
+    names = {weights: name for name, weights in network.named_parameters()}
+    groups = {"weights": network.state_dict(), **copies._asdict()}
     tensors = {f"{group}/{name}": value for group, entries in groups.items() for name, value in entries.items()}
-    metadata = {"format": str(FORMAT), "run": run, "state": json.dumps(asdict(state))}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_file(path, save({name: value.cpu().contiguous() for name, value in tensors.items()}, metadata))
+    tensors |= {f"{key}/{names[own]}": value for own in names for key, value in optimizer.state.get(own, {}).items()}
+    tensors = {
+        key: team.gathered(value) if _is_sharded(key, value) else value for key, value in sorted(tensors.items())
+    }
+    if team.rank == 0:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_file(path, tensor_file(tensors, {"format": str(FORMAT), "run": run, "state": json.dumps(asdict(state))}))
 
 
-def load_checkpoint(path: Path, run: str, network: nn.Module) -> tuple[State, Copies, dict[int, Any]]:
+def _is_sharded(key: str, value: Tensor) -> bool:
+    return key.endswith(SHARDED) and value.dim() > 0
+
+
+def load_checkpoint(path: Path, run: str, network: nn.Module, team: Team) -> tuple[State, Copies, Moments]:
     """Put the weights into `network`, and return the state, the copies and the optimiser's state."""
     groups: dict[str, dict[str, Tensor]] = {}
+    device = next(network.parameters()).device
     try:
         with safe_open(path, "pt") as file:
             metadata = file.metadata() or {}
             for key in file.keys():  # noqa: SIM118 (the file is not a dict)
-                group, _, name = key.partition("/")
-                groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
+                (group, _, name), value = key.partition("/"), file.get_tensor(key)  # mapped, not read
+                own = team.share(value) if _is_sharded(key, value) else value
+                groups.setdefault(group, {})[name] = own.to(device, copy=True, memory_format=torch.contiguous_format)
     except SafetensorError as error:
         raise InputError(f"{path}: is damaged ({error}). Train without --resume.") from error
     if metadata.get("format") != str(FORMAT):
@@ -72,4 +86,4 @@ def load_checkpoint(path: Path, run: str, network: nn.Module) -> tuple[State, Co
         )
     network.load_state_dict(groups.pop("weights"))
     copies = Copies(*(groups.pop(name, {}) for name in Copies._fields))
-    return State(**json.loads(metadata["state"])), copies, {int(number): entries for number, entries in groups.items()}
+    return State(**json.loads(metadata["state"])), copies, groups

@@ -32,7 +32,7 @@ def fused(network: Network, view: View, config: Config) -> Callable[[Batch], flo
     if forms[0] is None or forms[1] is None:
         return None
     paired = bool(network.decoder.sizes(torch.tensor([[3.0, 4.0]]))[0, 0] == 5)
-    return partial(_backward, network, view.entities.firsts, view.relations.firsts, config, np.stack(forms), paired)
+    return partial(_backward, network, view, config, np.stack(forms), paired)
 
 
 @torch.no_grad()
@@ -52,62 +52,67 @@ def _forms(decoder: Decoder, inverse: bool) -> Floats | None:
     return torch.stack([form, whole.permute(1, 0, 2)[:2], whole.permute(2, 0, 1)[:2]]).numpy()
 
 
-def _backward(
-    network: Network, entity_rows: Ints, relation_rows: Ints, config: Config, forms: Floats, paired: bool, batch: Batch
-) -> float:
-    entity_table, relation_table = network.inputs.tables
-    pieces = [_pieces(part) for part in batch.parts]
-    rows = entity_table.usable(entity_rows[np.concatenate([entities for _, entities in pieces])])
-    grads, loss, start = np.empty((len(rows), config.dim), np.float32), 0.0, 0
-    loop, table = step_loop(network.decoder.measure), entity_table.weight.detach().numpy()
-    for part, (piece, entities) in zip(batch.parts, pieces, strict=True):
-        own, start = slice(start, start + len(entities)), start + len(entities)
-        distinct, link_of_edge, counts = np.unique(
-            relation_table.usable(relation_rows[part.edges[:, 1]]).numpy(), return_inverse=True, return_counts=True
-        )
-        vectors = relation_table.take(torch.from_numpy(distinct))
-        links = network.decoder.relations(vectors.view(len(distinct), -1, config.dim)).expand(-1, 2, -1)
+def _backward(network: Network, view: View, config: Config, forms: Floats, paired: bool, batch: Batch) -> float:
+    table, pieces = network.inputs.tables[0], [_pieces(part) for part in batch.parts]
+    rows = table.usable(view.resident.entity_rows.index_select(0, torch.cat([entities for _, entities in pieces])))
+    # A whole table is read in place. The rows of a sharded one have to be fetched.
+    vectors, places = (table.weight, rows) if table.team.size == 1 else (table.take(rows), torch.arange(len(rows)))
+    grads, sizes, loss = torch.empty(len(rows), config.dim), [len(entities) for _, entities in pieces], 0.0
+    for part, (piece, _), own, own_grads in zip(
+        batch.parts, pieces, places.split(sizes), grads.split(sizes), strict=True
+    ):
+        link_rows = network.inputs.tables[1].usable(view.resident.relation_rows.take(part.edges[:, 1])).numpy()
+        distinct, link_of_edge, counts = np.unique(link_rows, return_inverse=True, return_counts=True)
+        relations = network.inputs.tables[1].take(torch.from_numpy(distinct))
+        links = network.decoder.relations(relations.view(len(distinct), -1, config.dim)).expand(-1, 2, -1)
         step = Step(
-            table,
-            rows[own].numpy(),
+            vectors.detach().numpy(),
+            own.numpy(),
             piece,
-            (part.negatives[False], part.negatives[True]),
+            (part.negatives[False].arrays(), part.negatives[True].arrays()),
             links.detach().reshape(-1, config.dim).contiguous().numpy(),
             link_of_edge,
             forms,
-            part.weights / batch.questions,
+            part.weights.numpy() / batch.questions,
             config.negligible / (2 * len(part.edges)),
             2 * config.penalty / batch.questions,
             config.penalty_power,
             paired,
         )
-
-        def run(first: int, last: int, step: Step = step, own: slice = own) -> tuple[float, Floats]:
-            link_grads = np.empty_like(step.links)
-            return loop(step, first, last, grads[own], link_grads), link_grads
-
-        work = len(part.edges) * config.negatives * config.dim
-        losses, link_grads = zip(*in_parallel(run, -(-len(part.edges) // piece), work), strict=True)
-        outputs, slopes = [links], [torch.from_numpy(sum(link_grads[1:], link_grads[0])).view(links.shape)]
+        own_loss, link_grads = _run(network.decoder.measure, step, own_grads.numpy())
+        outputs, slopes = [links], [torch.from_numpy(link_grads).view(links.shape)]
         if config.penalty:
-            outputs.append(step.penalty * _relation_penalty(network.decoder, vectors, counts, config))
-            slopes.append(torch.ones(()))
-            loss += outputs[1].item()
+            outputs.append(_relation_penalty(network.decoder, relations, counts, config))
+            slopes.append(torch.tensor(step.penalty))
+            loss += step.penalty * outputs[1].item()
         torch.autograd.backward(outputs, slopes)
-        loss += sum(losses)
-    entity_table.weight.grad = torch.sparse_coo_tensor(
-        rows[None], torch.from_numpy(grads), table.shape, check_invariants=False
-    )
+        loss += own_loss
+    if table.team.size == 1:
+        table.weight.grad = torch.sparse_coo_tensor(rows[None], grads, vectors.shape, check_invariants=False)
+    else:
+        vectors.backward(grads)
     return loss
 
 
-def _pieces(part: Part) -> tuple[int, Ints]:
+def _run(measure: int, step: Step, grads: Floats) -> tuple[float, Floats]:
+    """Fills in `grads`. Returns the loss and the gradients of the links."""
+
+    def run(first: int, last: int) -> tuple[float, Floats]:
+        link_grads = np.empty_like(step.links)
+        return step_loop(measure)(step, first, last, grads, link_grads), link_grads
+
+    work = len(step.weights) * step.negatives[0].drawn.shape[1] * grads.shape[1]
+    losses, link_grads = zip(*in_parallel(run, -(-len(step.weights) // step.piece), work), strict=True)
+    return sum(losses), sum(link_grads[1:], link_grads[0])
+
+
+def _pieces(part: Part) -> tuple[int, Tensor]:
     """How many edges share a piece, and the entities that `Step.rows` has the rows of."""
     edges, drawn = len(part.edges), [side.drawn for side in part.negatives.values()]
     groups = max(map(len, drawn))
     piece = -(-edges // (groups if groups > 1 else torch.get_num_threads()))
-    negatives = (np.broadcast_to(own, (-(-edges // piece), own.shape[1])).ravel() for own in drawn)
-    return piece, np.concatenate([part.edges[:, 0], part.edges[:, 2], *negatives])
+    negatives = (own.expand(-(-edges // piece), -1).flatten() for own in drawn)
+    return piece, torch.cat([part.edges[:, 0], part.edges[:, 2], *negatives])
 
 
 def _relation_penalty(decoder: Decoder, vectors: Tensor, counts: Ints, config: Config) -> Tensor:

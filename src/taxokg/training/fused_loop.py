@@ -22,7 +22,7 @@ from taxokg.kernels.tiles import (
     room_for,
     unpack,
 )
-from taxokg.training.negatives import Negatives, weigh
+from taxokg.training.negatives import NegativeArrays, weigh
 
 QUERY, BY_ENTITY, BY_RELATION = range(3)  # a direction's forms
 _LEAST_EXPONENT = np.float32(-32)
@@ -35,7 +35,7 @@ class Step(NamedTuple):
     table: Floats
     rows: Ints  # of the table: the heads, the tails, and for each direction every piece's negatives
     piece: int  # edges in one
-    negatives: tuple[Negatives, Negatives]
+    negatives: tuple[NegativeArrays, NegativeArrays]
     links: Floats  # for each distinct relation, what its queries are made with: one row a direction
     link_of_edge: Ints
     forms: Floats  # direction x kind x form

@@ -7,20 +7,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from torch import Tensor
 
 from taxokg.errors import NotFiniteError
 from taxokg.evaluation.protocol import Report, headline
 from taxokg.models.config import Config
-from taxokg.models.network import Network, View
+from taxokg.models.network import SHARDED, Network, View
+from taxokg.team import ALONE, Team
 from taxokg.training.batches import Batch, Batches
-from taxokg.training.checkpoint import Copies, State, load_checkpoint, save_checkpoint
+from taxokg.training.checkpoint import Copies, Moments, State, load_checkpoint, save_checkpoint
 from taxokg.training.fused import fused
 from taxokg.training.objective import backward
 from taxokg.training.optimizers import optimizer_for
-from taxokg.training.process import deferred_interrupt, recycled_memory, seed_device
+from taxokg.training.process import deferred_interrupt, recycled_memory
 from taxokg.training.schedule import progress, rate_factor
 
 log = logging.getLogger("taxokg")
@@ -31,7 +31,6 @@ _FIRST_CHECK = 50
 _CHECK_GROWTH = 1.25  # checks thin out, so that they cost a small share of a run of any length
 _REAL_GAIN = 1.002
 _WIND_DOWN = 1.2
-_CHECKPOINT_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -52,17 +51,23 @@ class Trainer:
     """Takes a network through its stages. `limit` is in seconds from `started`, a `time.monotonic` reading."""
 
     def __init__(
-        self, network: Network, run: str, checkpoint: Path | None, started: float, limit: float | None
+        self,
+        network: Network,
+        run: str,
+        checkpoint: Path | None,
+        started: float,
+        limit: float | None,
+        team: Team = ALONE,
     ) -> None:
         self.network, self.run, self.checkpoint, self.started, self.limit = network, run, checkpoint, started, limit
-        self.state = State()
+        self.state, self.team = State(), team
         self.copies = Copies({}, {})
         self.optimizer = optimizer_for(network, network.config)
-        self._optimizer_state: dict[int, Any] = {}
+        self._moments: Moments = {}
         self._saved = time.monotonic()
 
     def resume(self, checkpoint: Path) -> None:
-        self.state, self.copies, self._optimizer_state = load_checkpoint(checkpoint, self.run, self.network)
+        self.state, self.copies, self._moments = load_checkpoint(checkpoint, self.run, self.network, self.team)
         self.started -= self.state.seconds
         log.info("Resuming at step %d.", self.state.step)
 
@@ -70,14 +75,14 @@ class Trainer:
         state = self.state
         with deferred_interrupt() as interrupted, recycled_memory():
             for stage in stages[state.stage :]:
-                for done, loss in self._steps(stage):
-                    if on_progress:
-                        best = f", validation {state.best:.3f}" if state.validation else ""
-                        on_progress(stage.name, done, f"step {state.step}, loss {loss:.3f}{best}")
-                    if interrupted.is_set() or time.monotonic() - self._saved > _CHECKPOINT_SECONDS:
-                        self.save()
-                    if interrupted.is_set():
-                        raise KeyboardInterrupt
+                try:
+                    for done, loss in () if state.diverged else self._steps(stage):
+                        if on_progress:
+                            best = f", validation {state.best:.3f}" if state.validation else ""
+                            on_progress(stage.name, done, f"step {state.step}, loss {loss:.3f}{best}")
+                        self._pause(interrupted.is_set(), stage.config)
+                except NotFiniteError:
+                    raise self._divergence() from None
                 if kept := self.copies.best or self.copies.average:
                     self.network.load_state_dict(kept)
                 if stage.finish:
@@ -87,10 +92,38 @@ class Trainer:
         state.seconds = self._seconds()
         return state
 
+    def go_on_alone(self) -> None:
+        """End the team's work. The first worker has the whole network afterwards, and a fresh optimiser."""
+        if self.team.size > 1:
+            self.network.inputs.tables[0].gather()
+            self.network.to(self.team.device if self.network.config.evidence else "cpu")
+            self.optimizer, self.team = optimizer_for(self.network, self.network.config), ALONE
+
+    def _pause(self, interrupted: bool, config: Config) -> None:
+        urgency = self.team.latest(2 if interrupted else time.monotonic() - self._saved > config.checkpoint_seconds)
+        if urgency:
+            self.save()
+        if urgency == 2:
+            raise KeyboardInterrupt
+
+    def _divergence(self) -> NotFiniteError:
+        """Keeps the best weights as the checkpoint, if there are any."""
+        state = self.state
+        message = f"Training diverged at step {state.step}. Set a lower learning_rate and train again."
+        if not (self.copies.best and self.checkpoint):
+            return NotFiniteError(message)
+        state.diverged, self.copies = True, Copies(self.copies.best, {})
+        self.network.load_state_dict(self.copies.best)
+        self.optimizer.state.clear()
+        self.save()
+        return NotFiniteError(
+            f"{message} Or add --resume, to keep the best weights so far (validation {state.best:.3f})."
+        )
+
     def _steps(self, stage: Stage) -> Iterator[tuple[float, float]]:
         """Train until the stage is over. After each step, when the state is fit to save, yield (share done, loss)."""
         state, config = self.state, stage.config
-        batches = Batches(stage.view.kb, config)
+        batches = Batches(stage.view.kb, config, self.team)
         self._enter(stage, batches.steps_per_epoch)
         gradients = fused(self.network, stage.view, config) or partial(backward, self.network, stage.view, config)
         done = self._progress(stage) if state.step else 0.0
@@ -115,9 +148,10 @@ class Trainer:
         state = self.state
         if not stage.continues:
             self.optimizer = optimizer_for(self.network, stage.config)
-        if self._optimizer_state:
-            self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": self._optimizer_state})
-            self._optimizer_state = {}
+        for key, values in self._moments.items():
+            for name, value in values.items():
+                self.optimizer.state[self.network.get_parameter(name)][key] = value
+        self._moments = {}
         if state.step == 0:
             self.network.count_uses(stage.view)
             state.steps, state.stage_start = stage.steps(steps_per_epoch, state.finished), self._seconds()
@@ -125,11 +159,12 @@ class Trainer:
 
     def _step(self, stage: Stage, batches: Batches, gradients: Callable[[Batch], float]) -> float:
         state, config = self.state, stage.config
-        seed_device(config, hash((config.seed, state.stage, state.step)))
         if not self.network.training:
             self.network.train()
-        if not math.isfinite(value := gradients(batches.at(state.step))):
-            raise NotFiniteError(f"Training diverged at step {state.step}. Set a lower learning_rate and train again.")
+        value = gradients(batches.at(state.step, state.stage))
+        if self.team.latest(not math.isfinite(value)):
+            raise NotFiniteError
+        self.team.average_gradients(own for name, own in self.network.named_parameters() if not name.endswith(SHARDED))
         self.optimizer.step()
         self.optimizer.zero_grad()
         if config.averaging:
@@ -152,7 +187,10 @@ class Trainer:
         state.stale = 0 if score > state.best * _REAL_GAIN else state.stale + 1
         if score >= state.best:
             state.best, state.validation = score, report
-            self.copies.best.update((name, value.clone()) for name, value in weights.items())
+            for name, value in weights.items():
+                self.copies.best[name] = (
+                    self.copies.best[name].copy_(value) if name in self.copies.best else value.clone()
+                )
         _swap(weights, self.copies.average)
         if config.patience and state.stale == config.patience and state.step * _WIND_DOWN < state.steps:
             # Stopping dead would skip the fall of the learning rate, so go back to the best and let it fall there.
@@ -163,16 +201,18 @@ class Trainer:
     def _progress(self, stage: Stage) -> float:
         state = self.state
         last_check = state.check_seconds if stage.validate else 0
-        budget = None if self.limit is None else (self.limit - state.stage_start) * stage.time_share - last_check
+        if self.limit is None:
+            return state.step / state.steps
+        budget = (self.limit - state.stage_start) * stage.time_share - last_check
         return progress(state.step, state.steps, self._seconds() - state.stage_start, budget)
 
     def _seconds(self) -> float:
-        return time.monotonic() - self.started
+        return self.team.latest(time.monotonic() - self.started)
 
     def save(self) -> None:
         if self.checkpoint:
             self.state.seconds = self._seconds()
-            save_checkpoint(self.checkpoint, self.run, self.state, self.network, self.copies, self.optimizer)
+            save_checkpoint(self.checkpoint, self.run, self.state, self.network, self.copies, self.optimizer, self.team)
         self._saved = time.monotonic()
 
 

@@ -1,8 +1,12 @@
 """Wrong answers to train against."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from taxokg.kb.base import KnowledgeBase
 from taxokg.kb.names import Floats, Ints
@@ -14,56 +18,99 @@ from taxokg.training.losses import EXCLUDED
 _FEW_ANSWERS = 16
 
 
+class Answers(NamedTuple):
+    """The right answers in one direction. A key is a question's number times `entities`, plus an answer."""
+
+    keys: Tensor  # sorted
+    spans: Tensor  # for each edge, the (start, stop) of its question's keys
+    entities: int
+
+    @classmethod
+    def of(cls, kb: KnowledgeBase, inverse: bool, device: str) -> Answers:
+        keys = kb.keys(oriented(kb.edges, inverse))
+        order = np.argsort(keys)
+        keys = keys[order]
+        is_first = np.diff(keys // len(kb.entities), prepend=-1) > 0
+        bounds, spans = np.append(np.flatnonzero(is_first), len(kb)), np.empty((len(kb), 2), np.int32)
+        for side, values in enumerate((bounds[:-1], bounds[1:])):
+            spans[order, side] = np.repeat(values, np.diff(bounds))
+        return cls(torch.as_tensor(keys, device=device), torch.as_tensor(spans, device=device), len(kb.entities))
+
+    def holds(self, keys: Tensor) -> Tensor:
+        return self.keys[torch.searchsorted(self.keys, keys).clamp_(max=len(self.keys) - 1)] == keys
+
+
+class NegativeArrays(NamedTuple):
+    """`Negatives` for a kernel."""
+
+    drawn: Ints
+    log_weights: Floats
+    given: Ints
+    spans: Ints
+    keys: Ints
+    entities: int
+    use_given: bool
+
+
 class Negatives(NamedTuple):
-    drawn: Ints  # a row of entities for each group of questions
-    log_weights: Floats  # of each of those
-    given: Ints  # of each question
-    spans: Ints  # of each question: where its right answers stand in `answers`, in rising order
-    answers: Ints
+    drawn: Tensor  # a row of entities for each group of questions
+    log_weights: Tensor  # of each of those
+    given: Tensor  # of each question
+    spans: Tensor  # of each question, in `answers`
+    answers: Answers
     use_given: bool  # as a wrong answer
 
-    def by_question(self) -> Floats:
-        """Each question's log weights: for the given entity as an answer, then for its group's row."""
-        return _weigh_all(self)
+    def by_question(self) -> Tensor:
+        """Each question's log weights, with its right answers excluded: for the given entity, then for its group's."""
+        return torch.from_numpy(_weigh_all(self.arrays())) if self.drawn.is_cpu else self.by_question_plainly()
 
+    def by_question_plainly(self) -> Tensor:
+        count, given, entities = len(self.given), self.given[:, None], self.answers.entities
+        groups = torch.arange(count, device=given.device) // -(-count // len(self.drawn))
+        candidates, log_weights = torch.cat([given, self.drawn[groups]], 1), self.log_weights[groups]
+        if self.use_given:
+            log_weights = log_weights.masked_fill(candidates[:, 1:] == given, EXCLUDED)
+        log_weights = torch.nn.functional.pad(log_weights, (1, 0), value=0 if self.use_given else EXCLUDED)
+        questions = self.answers.keys[self.spans[:, :1]] // entities
+        return log_weights.masked_fill(self.answers.holds(questions * entities + candidates), EXCLUDED)
 
-def answer_spans(kb: KnowledgeBase, inverse: bool) -> tuple[Ints, Ints]:
-    """The answers of all questions in one direction, and for each edge the (start, stop) of its own question's."""
-    keys = kb.keys(oriented(kb.edges, inverse))
-    order = np.argsort(keys)
-    questions, answers = np.divmod(keys[order], len(kb.entities))
-    is_first = np.diff(questions, prepend=-1) > 0
-    bounds, numbers = np.append(np.flatnonzero(is_first), len(kb)), np.empty(len(kb), np.int64)
-    numbers[order] = np.cumsum(is_first) - 1
-    return answers, np.stack([bounds[numbers], bounds[numbers + 1]], 1)
+    def arrays(self) -> NegativeArrays:
+        tensors = self.drawn, self.log_weights, self.given, self.spans, self.answers.keys
+        drawn, log_weights, given, spans, keys = (each.contiguous().numpy() for each in tensors)
+        return NegativeArrays(drawn, log_weights, given, spans, keys, self.answers.entities, self.use_given)
 
 
 class NegativeSampler:
     """For one kind of edge in one direction: draws from `pool`, partly by how often each entity is in `usual`."""
 
-    def __init__(self, kb: KnowledgeBase, known: tuple[Ints, Ints], usual: Ints, pool: Ints, config: Config) -> None:
-        (self.answers, self.spans), self.usual, self.pool, self.config = known, usual, pool, config
-        self.frequent = int(config.negatives * config.frequent_share)  # at least one draw is uniform
-        counts, uniform = np.bincount(usual, minlength=len(kb.entities)), config.negatives - self.frequent
-        expected = self.frequent * counts / max(len(usual), 1) + uniform / max(len(pool), 1)
-        self.takes_all = len(pool) <= config.negatives
-        self.log_weights = np.zeros(len(counts), np.float32) if self.takes_all else -np.log(expected, dtype=np.float32)
+    def __init__(self, answers: Answers, usual: Ints, pool: Ints, config: Config) -> None:
+        self.answers, self.config, self.takes_all = answers, config, len(pool) <= config.negatives
+        frequent = int(config.negatives * config.frequent_share)  # at least one draw is uniform
+        uniform = config.negatives - frequent
+        expected = frequent * np.bincount(usual, minlength=answers.entities) / len(usual) + uniform / len(pool)
+        log_weights = np.zeros(len(expected), np.float32) if self.takes_all else -np.log(expected, dtype=np.float32)
+        self.log_weights = torch.as_tensor(log_weights, device=config.device)
+        sources = (usual, frequent), (pool, uniform)
+        self.sources = [(torch.as_tensor(each, device=config.device), size) for each, size in sources if size]
 
-    def draw(self, numbers: Ints, given: Ints, rng: np.random.Generator) -> Negatives:
+    def draw(self, numbers: Tensor, given: Tensor) -> Negatives:
         """For the edges with these `numbers`."""
-        config = self.config
         if self.takes_all:
-            drawn = self.pool[None]
+            drawn = self.sources[-1][0][None]
         else:
-            groups = -(-len(numbers) // (config.sharing or len(numbers)))
-            sizes = (self.usual, self.frequent), (self.pool, config.negatives - self.frequent)
-            drawn = np.hstack([each[rng.integers(len(each), size=(groups, size))] for each, size in sizes if size])
-        spans = self.spans.take(numbers, 0)
-        return Negatives(drawn, self.log_weights[drawn], given, spans, self.answers, config.self_negative)
+            groups = -(-len(numbers) // (self.config.sharing or len(numbers)))
+            drawn = torch.cat([drawn_from(each, groups * size).view(groups, size) for each, size in self.sources], 1)
+        log_weights = self.log_weights.index_select(0, drawn.view(-1)).view(drawn.shape)
+        spans = self.answers.spans.index_select(0, numbers)
+        return Negatives(drawn, log_weights, given, spans, self.answers, self.config.self_negative)
+
+
+def drawn_from(values: Tensor, count: int) -> Tensor:
+    return values.take(torch.randint(len(values), (count,), device=values.device))
 
 
 @kernel
-def _weigh_all(negatives: Negatives) -> Floats:
+def _weigh_all(negatives: NegativeArrays) -> Floats:
     out = np.empty((len(negatives.given), 1 + negatives.drawn.shape[1]), np.float32)
     places = np.empty(negatives.drawn.shape[1], np.int64)
     for question in range(len(out)):
@@ -72,16 +119,18 @@ def _weigh_all(negatives: Negatives) -> Floats:
 
 
 @in_place
-def weigh(negatives: Negatives, question: int, out: Floats, places: Ints) -> float:
+def weigh(negatives: NegativeArrays, question: int, out: Floats, places: Ints) -> float:
     """Fill in a question's log weights, with its right answers excluded. Returns that of the given entity."""
     group = question // -(-len(negatives.given) // len(negatives.drawn))
     row, log_weights, given = negatives.drawn[group], negatives.log_weights[group], negatives.given[question]
-    right = negatives.answers[negatives.spans[question, 0] : negatives.spans[question, 1]]
+    right = negatives.keys[negatives.spans[question, 0] : negatives.spans[question, 1]]
+    base = right[0] - right[0] % negatives.entities
     excluded, itself = np.float32(EXCLUDED), given if negatives.use_given else -1
     for j in range(len(row)):
         out[j] = excluded if row[j] == itself else log_weights[j]
     if len(right) <= _FEW_ANSWERS:
-        for answer in right:
+        for key in right:
+            answer = key - base
             itself = -1 if answer == given else itself
             for j in range(len(row)):
                 out[j] = excluded if row[j] == answer else out[j]
@@ -93,9 +142,9 @@ def weigh(negatives: Negatives, question: int, out: Floats, places: Ints) -> flo
     while size > 1:
         step = size // 2
         size -= step
-        own += step * (right[own + step] <= given)
+        own += step * (right[own + step] <= base + given)
         for j in range(len(row)):
-            places[j] += step * (right[np.uint64(places[j] + step)] <= row[j])
+            places[j] += step * (right[np.uint64(places[j] + step)] <= base + row[j])
     for j in range(len(row)):
-        out[j] = excluded if right[np.uint64(places[j])] == row[j] else out[j]
-    return 0 if itself >= 0 and right[own] != given else EXCLUDED
+        out[j] = excluded if right[np.uint64(places[j])] == base + row[j] else out[j]
+    return 0 if itself >= 0 and right[own] != base + given else EXCLUDED

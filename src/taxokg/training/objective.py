@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from taxokg.kb.names import Ints
 from taxokg.models.config import Config
 from taxokg.models.decoders import Decoder
 from taxokg.models.network import Network, View
@@ -33,10 +31,10 @@ def batch_loss(network: Network, view: View, batch: Batch, config: Config) -> Te
         entities += [part.edges[:, 0], part.edges[:, 2]]
         relations += [part.edges[:, 1], part.rivals]
         for side in part.negatives.values():
-            distinct, index = np.unique(side.drawn, return_inverse=True)
+            distinct, index = side.drawn.unique(return_inverse=True)
             entities.append(distinct)
-            groups.append(index.reshape(side.drawn.shape))
-    encoded = network.encode(view, np.concatenate(entities), np.concatenate(relations), batch.visible)
+            groups.append(index)
+    encoded = network.encode(view, torch.cat(entities), torch.cat(relations), batch.veil)
     entity_vectors, relation_vectors = (
         iter(vectors.split([len(numbers) for numbers in lists]))
         for vectors, lists in zip(encoded, (entities, relations), strict=True)
@@ -51,13 +49,16 @@ def _part_loss(
     part: Part,
     entities: Iterator[Tensor],
     relations: Iterator[Tensor],
-    indexes: Iterator[Ints],
+    indexes: Iterator[Tensor],
     config: Config,
 ) -> Tensor:
     """The summed loss of one part. It takes its vectors in the order that `batch_loss` listed them."""
     decoder = network.decoder
     heads, tails, links, rivals = next(entities), next(entities), next(relations), next(relations)
-    ends, own = (decoder.entities(heads), decoder.entities(tails)), np.arange(len(heads)).reshape(-1, 1)
+    ends, own = (
+        (decoder.entities(heads), decoder.entities(tails)),
+        torch.arange(len(heads), device=heads.device)[:, None],
+    )
 
     def ask(given: Tensor, vectors: Tensor, inverse: bool) -> Tensor:
         directed, invert = network.directed(vectors, inverse)
@@ -74,9 +75,9 @@ def _part_loss(
             wrong[1].register_hook(partial(functional.hardshrink, lambd=config.negligible / (2 * len(own))))
         if len(rivals):
             wrong.append(decoder.score(ask(given, rivals, inverse), answer, own))
-            log_weights = np.column_stack([log_weights, part.rival_log_weights])
-        losses = LOSSES[config.loss](right[:, 0], torch.cat(wrong, 1), torch.as_tensor(log_weights).to(right), config)
-        total = total + (losses * torch.as_tensor(part.weights).to(losses)).sum()
+            log_weights = torch.column_stack([log_weights, part.rival_log_weights])
+        losses = LOSSES[config.loss](right[:, 0], torch.cat(wrong, 1), log_weights, config)
+        total = total + (losses * part.weights).sum()
     if config.penalty:
         penalised = heads, tails, links.reshape(-1, config.dim)  # a row for each of a relation's reciprocals
         sizes = [Penalty.apply(vectors, decoder, config.penalty_power) for vectors in penalised]
@@ -96,4 +97,4 @@ class Penalty(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, None, None]:
-        return ctx.slopes * (ctx.power * grads[0].item()), None, None
+        return ctx.slopes * (ctx.power * grads[0]), None, None

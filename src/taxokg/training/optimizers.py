@@ -23,12 +23,12 @@ def optimizer_for(network: nn.Module, config: Config) -> torch.optim.Optimizer:
     matrices = [value for name, value in named if value.dim() > 1 and "table" not in name]
     others = [value for name, value in named if value.dim() == 1 or "table" in name]
     parameters = [{"params": others, "share": 1.0}, {"params": matrices, "share": config.layer_rate}]
-    rate = config.learning_rate
+    rate, fused = config.learning_rate, config.device.startswith(("cpu", "cuda"))
     match config.optimizer:
         case "adamw":
-            return torch.optim.AdamW(parameters, rate, (0.9, 0.99), weight_decay=config.weight_decay, fused=True)
+            return torch.optim.AdamW(parameters, rate, (0.9, 0.99), weight_decay=config.weight_decay, fused=fused)
         case "adam":
-            return torch.optim.Adam(parameters, rate, weight_decay=config.l2_decay, fused=True)
+            return torch.optim.Adam(parameters, rate, weight_decay=config.l2_decay, fused=fused)
         case "radam":
             return torch.optim.RAdam(parameters, rate, weight_decay=config.l2_decay)
     return RowOptimizer(parameters, {"lr": rate, "adaptive": config.optimizer == "adagrad"})
@@ -54,13 +54,18 @@ class RowOptimizer(torch.optim.Optimizer):
                     update = partial(_update_rows, *arrays, group["lr"], group["adaptive"])
                     in_parallel(update, _SHARES, _WORK_A_VALUE * values.size)
                 else:
-                    update_plainly(table, squares, grad.to_dense().view_as(table), group["lr"], group["adaptive"])
+                    update_plainly(table, squares, grad, group["lr"], group["adaptive"])
 
 
 def update_plainly(table: Tensor, squares: Tensor, grad: Tensor, rate: float, adaptive: bool) -> None:
     """The same update for a device with no kernel."""
-    squares += grad.square().mean(1)
-    table -= rate * (grad / (squares[:, None] + _FLOOR).sqrt() if adaptive else grad)
+    if grad.is_sparse:
+        rows, places = grad._indices()[0].unique(return_inverse=True)
+        values = table.new_zeros(len(rows), table.shape[1]).index_add_(0, places, grad._values())
+    else:
+        rows, values = torch.arange(len(table), device=table.device), grad.reshape(table.shape)
+    squares.index_add_(0, rows, values.square().mean(1))
+    table.index_add_(0, rows, values / (squares[rows, None] + _FLOOR).sqrt() if adaptive else values, alpha=-rate)
 
 
 @kernel

@@ -3,7 +3,8 @@
 from taxokg.evaluation.protocol import Exam, Report
 from taxokg.kb.base import KnowledgeBase
 from taxokg.models.config import Config
-from taxokg.models.network import Network, NetworkScorer
+from taxokg.models.network import Network, NetworkScorer, ShardScorer
+from taxokg.team import Team
 from taxokg.training.loop import Stage
 from taxokg.training.pretraining import pretraining_stages
 
@@ -23,12 +24,12 @@ def validation_exam(train: KnowledgeBase, valid: KnowledgeBase, seed: int) -> Ex
     return exam
 
 
-def plan(network: Network, whole: KnowledgeBase, train: KnowledgeBase, valid: KnowledgeBase) -> list[Stage]:
+def plan(network: Network, whole: KnowledgeBase, train: KnowledgeBase, valid: KnowledgeBase, team: Team) -> list[Stage]:
     """Train on `train`. If it is less than `whole`, because `valid` was split off, finish on all of `whole`."""
     config = network.config
     returning = len(train) < len(whole)
     stages = pretraining_stages(network, train) if config.pretrain == "metagraph" else []
-    stages += [_main_stage(network, config, train, valid, 1 - _RETURN_SHARE if returning else 1)]
+    stages += [_main_stage(network, config, train, valid, 1 - _RETURN_SHARE if returning else 1, team)]
     if returning:
 
         def steps(per_epoch: int, before: list[int]) -> int:
@@ -39,7 +40,9 @@ def plan(network: Network, whole: KnowledgeBase, train: KnowledgeBase, valid: Kn
     return stages
 
 
-def _main_stage(network: Network, config: Config, train: KnowledgeBase, valid: KnowledgeBase, share: float) -> Stage:
+def _main_stage(
+    network: Network, config: Config, train: KnowledgeBase, valid: KnowledgeBase, share: float, team: Team
+) -> Stage:
     def steps(per_epoch: int, before: list[int]) -> int:
         if config.epochs:
             return config.epochs * per_epoch
@@ -58,6 +61,8 @@ def _main_stage(network: Network, config: Config, train: KnowledgeBase, valid: K
     widened = network.view(exam.kb)
 
     def validate() -> Report:
-        return exam.take(NetworkScorer(network, widened), top=0)[0]
+        return exam.take(
+            NetworkScorer(network, widened) if team.size == 1 else ShardScorer(network, widened, team), top=0
+        )[0]
 
     return Stage("Training", network.view(train), config, steps, share, validate)

@@ -10,19 +10,28 @@ from contextlib import contextmanager
 
 import torch
 
+from taxokg.errors import InputError
 from taxokg.kernels.jit import has_bfloat16
 from taxokg.models.config import Config
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
+def usable_device(device: str) -> str:
+    """`auto` is CUDA where there is one."""
+    device = ("cuda" if torch.cuda.is_available() else "cpu") if device == "auto" else device
+    try:
+        torch.ones(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"PyTorch cannot use the device {device!r} here. Use --device cpu.") from error
+    return "cpu" if device.startswith("cpu") else device
+
+
 def precision(config: Config) -> torch.autocast:
-    device = torch.device(config.device).type
-    native = device == "cpu" and has_bfloat16()
     # oneDNN keeps 1,024 compiled products by shape. A graph layer's shapes never recur, so that only grows the heap.
     for variable in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(variable, "32")
-    return torch.autocast(device, torch.bfloat16, enabled=config.bfloat16 and native)
+    return torch.autocast("cpu", torch.bfloat16, enabled=config.bfloat16 and config.device == "cpu" and has_bfloat16())
 
 
 def seed_device(config: Config, seed: int) -> None:
