@@ -4,12 +4,12 @@ No validation or test edge is read. The shortlists stay the same, and only the r
 """
 
 import argparse
-import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from runner import table
+from runner import remembered, table
 
 import taxokg
 from taxokg.evaluation.metrics import concept_metrics
@@ -44,21 +44,21 @@ def figures(examples: Examples, family: str) -> list[float | None]:
     return [concept_metrics(ranks[is_up], terms)["map"].mean() if is_up.any() else None, (1 / ranks[~is_up]).mean()]
 
 
+def measure(folder: Path) -> dict[str, list]:
+    kb = taxokg.load(folder).train
+    meanings = Meanings.of(kb, Reader.fetch(PRESETS["evidence"]["text_model"]))
+    with recycled_memory():
+        examples = Examples.joined([part.take(part.right.any(1)) for part in fold_examples(kb, meanings, 0)])
+        return {family: figures(examples, family) for family in FAMILIES}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, nargs="+", help="benchmark folders")
     parser.add_argument("--results", type=Path, default=Path("runs"), help="where finished sets are kept")
     options, columns = parser.parse_args(), []
-    options.results.mkdir(parents=True, exist_ok=True)
     for folder in options.data:
-        kept = options.results / f"ablation-{folder.name}.json"
-        if not kept.exists():
-            kb = taxokg.load(folder).train
-            meanings = Meanings.of(kb, Reader.fetch(PRESETS["evidence"]["text_model"]))
-            with recycled_memory():
-                examples = Examples.joined([part.take(part.right.any(1)) for part in fold_examples(kb, meanings, 0)])
-                kept.write_text(json.dumps({family: figures(examples, family) for family in FAMILIES}))
-        own = json.loads(kept.read_text())
+        own = remembered(options.results / f"ablation-{folder.name}.json", partial(measure, folder))
         changes = (zip(own[family], own[NOTHING], strict=True) for family in FAMILIES[1:])
         columns.append([" / ".join(f"{round(1000 * (new - old)):+}" for new, old in each if old) for each in changes])
     rows = zip(FAMILIES[1:], *columns, strict=True)

@@ -1,13 +1,13 @@
 """The default model on test data: its figures, those of its parts, triple classification and the reliability plot."""
 
 import argparse
-import json
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from runner import figure, table
+from runner import figure, remembered, table
 from runner import taxokg as command
 
 import taxokg
@@ -99,10 +99,7 @@ def main() -> None:
     options.results.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(options.threads)
     for name in options.sets:
-        kept = options.results / f"default-{name}.json"
-        if not kept.exists():
-            kept.write_text(json.dumps(measure(name, options)))
-        results[name] = json.loads(kept.read_text())
+        results[name] = remembered(options.results / f"default-{name}.json", partial(measure, name, options))
     header = ["Set", "MAP / MRR", "Retrieval's recall", "Calibration error", "Both tasks", "Training, s", "MB"]
     rows = [
         [

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import mean, stdev
@@ -47,15 +47,27 @@ def run_all(jobs: Iterable[Job], options: argparse.Namespace) -> dict[str, Resul
 
 
 def taxokg(words: Sequence[object], threads: int) -> tuple[str, float, float]:
+    return measured([sys.executable, "-m", "taxokg", *words], threads)
+
+
+def measured(words: Sequence[object], threads: int) -> tuple[str, float, float]:
     """Run a command in a process of its own. Returns its output, its seconds and its peak memory in MB."""
     limits = dict.fromkeys(("OMP_NUM_THREADS", "POLARS_MAX_THREADS"), str(threads))
-    command, started = [sys.executable, "-m", "taxokg", *map(str, words)], time.monotonic()
+    command, started = list(map(str, words)), time.monotonic()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | limits) as process:
         output = process.stdout.read() if process.stdout else ""
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"Failed: {' '.join(command)}")
     return output, time.monotonic() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def remembered(path: Path, work: Callable[[], Any]) -> Any:
+    """The result of `work`, which is kept as JSON so that a benchmark can resume."""
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(work()))
+    return json.loads(path.read_text())
 
 
 def _kept(job: Job, folder: Path) -> Result | None:

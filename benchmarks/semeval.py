@@ -4,13 +4,13 @@ It trains on the training pairs, validates on the trial pairs, and ranks the who
 """
 
 import argparse
-import json
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import polars as pl
-from runner import table
+from runner import remembered, table
 
 import taxokg
 
@@ -64,14 +64,12 @@ def main() -> None:
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
     parser.add_argument("--results", type=Path, default=Path("runs"), help="where finished tasks are kept")
     options = parser.parse_args()
-    options.results.mkdir(parents=True, exist_ok=True)
     results = {}
     for task in options.tasks:
-        kept = options.results / f"semeval-{task}.json"
-        if not kept.exists():
-            train, test = (pairs(options.data, task, split) for split in ("training", "test"))
-            kept.write_text(json.dumps(measure(options.data, task, train, test)))
-        results[task] = json.loads(kept.read_text())
+        train, test = (pairs(options.data, task, split) for split in ("training", "test"))
+        results[task] = remembered(
+            options.results / f"semeval-{task}.json", partial(measure, options.data, task, train, test)
+        )
     table("Official MAP", ["Task", *results[task]], [[task, *own.values()] for task, own in results.items()])
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
-from timing import Pace, Race, complex_scores, run
+from timing import Pace, Race, complex_scores, run, translation_scores
 from torchbiggraph import train as library
 from torchbiggraph.config import parse_config
 from torchbiggraph.edgelist import EdgeList
@@ -35,7 +35,7 @@ def epochs(data: dict, operator: str, before_pass, **settings) -> Iterator[torch
             "relations": [{"name": "all", "lhs": "all", "rhs": "all", "operator": operator}],
             "dynamic_relations": True,
             "global_emb": False,
-            "comparator": "dot",
+            "comparator": "l2" if operator == "translation" else "dot",
             "loss_fn": "softmax",
             "num_epochs": 10**6,
             "eval_fraction": 0,
@@ -60,12 +60,16 @@ def training(data: dict, **settings) -> dict:
         pace()
 
 
-def quality(data: dict, race: dict, **settings) -> dict:
+def quality(data: dict, race: dict, operator: str, **settings) -> dict:
     clock = Race(data, **race)
-    for model in epochs(data, "complex_diagonal", clock.start, **settings):
-        entities = torch.complex(*model.get_embeddings("all", Side.LHS).detach().chunk(2, 1))
-        directions = (torch.complex(own[0].real, own[0].imag) for own in (model.lhs_operators, model.rhs_operators))
-        clock.check(complex_scores(entities, *directions))
+    for model in epochs(data, operator, clock.start, **settings):
+        entities = model.get_embeddings("all", Side.LHS).detach()
+        tails, heads = model.lhs_operators[0], model.rhs_operators[0]
+        if operator == "translation":
+            clock.check(translation_scores(entities, tails.translations, heads.translations, 2))
+        else:
+            directions = (torch.complex(own.real, own.imag) for own in (tails, heads))
+            clock.check(complex_scores(torch.complex(*entities.chunk(2, 1)), *directions))
 
 
 if __name__ == "__main__":

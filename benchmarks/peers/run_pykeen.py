@@ -7,7 +7,7 @@ from pykeen.evaluation import RankBasedEvaluator
 from pykeen.models import model_resolver
 from pykeen.training import LCWATrainingLoop, SLCWATrainingLoop, TrainingCallback
 from pykeen.triples import CoreTriplesFactory
-from timing import Pace, Race, complex_scores, run
+from timing import Pace, Race, complex_scores, run, translation_scores
 
 
 def built(data: dict, model: str, inverses: bool = False, **settings):
@@ -43,14 +43,17 @@ def quality(data: dict, race: dict, batch: int, negatives: int | None, rate: flo
     def start(values: torch.Tensor) -> torch.Tensor:
         return torch.nn.init.normal_(values, std=scale)
 
-    triples, model = built(data, "complex", entity_initializer=start, relation_initializer=start, **settings)
+    triples, model = built(data, entity_initializer=start, relation_initializer=start, **settings)
     clock = Race(data, **race)
 
     class Check(TrainingCallback):
         def post_epoch(self, *_, **__) -> None:
             entities, links = (each[0](None) for each in (model.entity_representations, model.relation_representations))
-            directions = (links[::2], links[1::2]) if triples.create_inverse_triples else (links, links.conj())
-            clock.check(complex_scores(entities, *directions))
+            inverses = links.conj() if links.is_complex() else -links
+            both = (links[::2], links[1::2]) if triples.create_inverse_triples else (links, inverses)
+            clock.check(
+                complex_scores(entities, *both) if links.is_complex() else translation_scores(entities, *both, 1)
+            )
 
     fit(triples, model, Check(), batch, negatives, rate)
 

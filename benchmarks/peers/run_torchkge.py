@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 import torch
-from timing import Pace, Race, complex_scores, run
+from timing import Pace, Race, complex_scores, run, translation_scores
 from torchkge import KnowledgeGraph, LinkPredictionEvaluator, models
 from torchkge.sampling import UniformNegativeSampler
 
@@ -41,13 +41,16 @@ def training(data: dict, batch: int, negatives: int, **settings) -> dict:
     fit(data, built(data, **settings), batch, negatives, 0.1, Pace(batch), lambda: None)
 
 
-def quality(data: dict, race: dict, dim: int, batch: int, negatives: int, rate: float) -> dict:
-    model, clock = built(data, "ComplExModel", dim), Race(data, **race)
+def quality(data: dict, race: dict, batch: int, negatives: int, rate: float, **settings) -> dict:
+    model, clock = built(data, **settings), Race(data, **race)
 
     def check() -> None:
         parts = model.get_embeddings()
-        entities, relations = torch.complex(*parts[:2]), torch.complex(*parts[2:])
-        clock.check(complex_scores(entities, relations, relations.conj()))
+        if isinstance(model, models.TransEModel):
+            clock.check(translation_scores(*parts, -parts[1], int(settings["dissimilarity_type"][1])))
+        else:
+            entities, relations = torch.complex(*parts[:2]), torch.complex(*parts[2:])
+            clock.check(complex_scores(entities, relations, relations.conj()))
 
     fit(data, model, batch, negatives, rate, lambda: None, check, clock.start)
 

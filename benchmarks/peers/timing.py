@@ -77,6 +77,12 @@ def complex_scores(entities: torch.Tensor, for_tails: torch.Tensor, for_heads: t
     return scores
 
 
+def translation_scores(entities: torch.Tensor, for_tails: torch.Tensor, for_heads: torch.Tensor, norm: int) -> Scores:
+    return lambda given, links, inverse: (
+        -torch.cdist(entities[given] + (for_heads if inverse else for_tails)[links], entities, norm)
+    )
+
+
 def run(*jobs: Callable[..., dict]) -> None:
     """The command line of a tool's script: JOB DATA.npz SETTINGS. Prints the result as JSON."""
     name, path, settings = sys.argv[1:]

@@ -45,7 +45,7 @@ class Exam:
         self._answers = [(KnownAnswers(known, side), KnownAnswers(self.asked, side)) for side in (False, True)]
         self.concepts = Pool(everything.concepts, len(kb.entities))
         # An entity that a file declares without any edge is a candidate too.
-        in_facts = everything.ends_of(everything.facts) | (everything.degrees == 0)
+        in_facts = everything.in_facts | (everything.degrees == 0)
         self.entities = Pool(np.flatnonzero(in_facts), len(kb.entities))
         self.taxonomy, self.facts = self.asked.taxonomy, self.asked.facts
 

@@ -24,9 +24,12 @@ class Fold(NamedTuple):
     stands_for: tuple[float, float]  # how many such questions each one stands for: of facts, and of parents
 
 
-def directed(edges: Ints) -> Ints:
+def directed(edges: Ints, columns: int = 3) -> Ints:
     """Edges as rows of (given, directed relation, answer): all from their heads, then all from their tails."""
-    return np.concatenate([edges * [1, 2, 1], edges[:, ::-1] * [1, 2, 1] + [0, 1, 0]])
+    rows = np.concatenate([edges[:, :columns], edges[:, ::-1][:, :columns]])
+    rows[:, 1] *= 2
+    rows[len(edges) :, 1] += 1
+    return rows
 
 
 def folds(kb: KnowledgeBase, seed: int) -> Iterator[Fold]:
@@ -46,15 +49,16 @@ def _portions(items: Ints, count: int, wanted: int, rng: np.random.Generator, mo
 def _gaps(kb: KnowledgeBase, rng: np.random.Generator) -> Iterator[Fold]:
     """Single facts are missing, and some terms have no parents yet."""
     is_a = kb.edges[:, 1] == IS_A
+    is_term = np.bincount(kb.taxonomy[:, 0], minlength=len(kb.entities)) > 0
+    roots = np.flatnonzero((kb.degrees > 0) > is_term)
     facts = _portions(np.flatnonzero(~is_a), _GAP_FOLDS, _FACTS_WANTED, rng)
-    terms = _portions(np.unique(kb.taxonomy[:, 0]), _GAP_FOLDS, _TERMS_WANTED, rng)
+    terms = _portions(np.flatnonzero(is_term), _GAP_FOLDS, _TERMS_WANTED, rng)
     for number in range(max(len(facts), len(terms))):
         gone = np.zeros(len(kb), bool)
         gone[facts[number] if number < len(facts) else []] = True
         orphaned = is_a & np.isin(kb.edges[:, 0], terms[number] if number < len(terms) else [])
         hidden = np.concatenate([directed(kb.edges[gone]), kb.edges[orphaned]])
-        roots = np.setdiff1d(np.flatnonzero(kb.degrees), kb.taxonomy[:, 0])
-        of_facts = _whole(directed(kb.edges[~gone & ~is_a])[:, :2], directed(kb.edges[gone]), gone[~is_a], rng)
+        of_facts = _whole(directed(kb.edges[~gone & ~is_a], 2), directed(kb.edges[gone]), gone[~is_a], rng)
         of_parents = _whole(np.column_stack([roots, np.full_like(roots, UP)]), kb.edges[orphaned], orphaned[is_a], rng)
         yield _fold(kb, gone | orphaned, hidden, np.unique(kb.edges[orphaned, 0])[::2], of_facts, of_parents)
 
@@ -62,7 +66,7 @@ def _gaps(kb: KnowledgeBase, rng: np.random.Generator) -> Iterator[Fold]:
 def _newcomers(kb: KnowledgeBase, rng: np.random.Generator) -> Iterator[Fold]:
     """Some entities are new altogether, and single is-a edges are missing."""
     is_a = kb.edges[:, 1] == IS_A
-    movable = np.setdiff1d(np.flatnonzero(kb.degrees), kb.concepts)
+    movable = np.setdiff1d(np.flatnonzero(kb.degrees), kb.concepts, assume_unique=True)
     singles = _portions(np.flatnonzero(is_a), _GAP_FOLDS, _NEWCOMERS_WANTED, rng)
     for number, new in enumerate(_portions(movable, _GAP_FOLDS, _NEWCOMERS_WANTED, rng, _NEWCOMER_FOLDS)):
         touched, single = np.isin(kb.edges[:, ::2], new).any(axis=1), np.zeros(len(kb), bool)
@@ -81,8 +85,13 @@ def _newcomers(kb: KnowledgeBase, rng: np.random.Generator) -> Iterator[Fold]:
 def _whole(questions: Ints, hidden: Ints, gone: Bools, rng: np.random.Generator) -> tuple[Ints, float]:
     """Some `questions` with no hidden answer, and how many each stands for where one edge in ten is missing."""
     base = max(questions[:, 1].max(initial=0), hidden[:, 1].max(initial=0)) + 1
-    codes = np.setdiff1d(questions @ [base, 1], hidden[:, :2] @ [base, 1])
-    if not len(hidden) or not len(codes):
+    codes = np.sort(questions[:, 0] * base + questions[:, 1])
+    kept = np.diff(codes, prepend=-1) > 0
+    lacking = hidden[:, 0] * base + hidden[:, 1]
+    kept[
+        np.searchsorted(codes, lacking)[np.searchsorted(codes, lacking, "right") > np.searchsorted(codes, lacking)]
+    ] = False
+    if not len(hidden) or not len(codes := codes[kept]):
         return questions[:0], 1
     chosen = rng.choice(codes, min(int(_WHOLE_SHARE * len(hidden)) + 4, len(codes)), replace=False)
     return np.column_stack(np.divmod(chosen, base)), len(codes) / len(chosen) * gone.mean() * _GAP_FOLDS

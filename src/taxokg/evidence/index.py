@@ -46,9 +46,16 @@ class Index:
         lengths = np.sqrt([np.bincount(owners, rarity, entities) for rarity in rarities]).astype(np.float32)
         # The axes of the phrase vectors come in the order of their variance, so the first ones make a short vector.
         gist = meanings.entities[:, :_CONTEXT_WIDTH]
-        context = unit(_matrix(owners, links.targets, rarities[1] ** 0.5, entities, entities) @ gist + _OWN_NAME * gist)
+        neighbours = _matrix(owners, links.targets, links.strengths * rarities[1] ** 0.5, entities, entities)
+        context = unit(neighbours @ gist + _OWN_NAME * gist)
         rarity = np.log1p(entities / np.maximum(np.diff(links.relation_starts), 1))[links.relations]
-        uses = _matrix(links.owners, links.relations, np.log1p(sizes) * rarity, entities, directed)
+        uses = _matrix(
+            links.owners,
+            links.relations,
+            np.log1p(np.bincount(links.groups, links.strengths)) * rarity,
+            entities,
+            directed,
+        )
         usage = unit(uses @ _relation_codes(meanings.relations))
         askers = unit(uses.T @ np.hstack([gist[:, :_USAGE_WIDTH], context[:, :_USAGE_WIDTH]]))
         roles = unit(np.hstack([askers, askers[np.arange(directed) ^ 1]]))
@@ -103,18 +110,23 @@ class Index:
 
     def _asked(self, given: Ints, relations: Ints, allowed: Bools, named: Ints) -> Asked:
         vectors = torch.from_numpy(self.tables.vectors)
-        alike = torch.zeros(len(given), tally.WAYS, len(vectors))
+        alike = torch.from_numpy(np.zeros((len(given), tally.WAYS, len(vectors)), np.float32))
         for way, (start, stop) in enumerate(pairwise(self.tables.spans)):
-            torch.mm(vectors[given, start:stop], vectors[:, start:stop].T, out=alike[:, way])
+            if self.meanings.reader or way == tally.USAGE:  # the others are zeros where names mean nothing
+                torch.mm(vectors[given, start:stop], vectors[:, start:stop].T, out=alike[:, way])
         distinct, kinds = np.unique(relations, return_inverse=True)
         worded, used = _cosines(self.meanings.relations, distinct // 2), _cosines(self.roles, distinct)
         given, relations = np.array(given), np.array(relations)
         probes = aim_probes(self.tables.links, self.tables.vectors, given, relations, kinds, worded)
         names = vectors[:, : self.tables.spans[1]]
         answers = torch.from_numpy(on_grid(probes[:, LIKE_ANSWERS, : names.shape[1]]))
-        leanings = (answers @ names.T).mul_(ANSWER_LEANING).add_(alike[:, tally.NAME], alpha=OWN_LEANING).exp_().numpy()
+        leanings = np.ones((len(given), len(vectors)), np.float32)
+        if self.meanings.reader:
+            exponents = torch.addmm(alike[:, tally.NAME], answers, names.T, beta=OWN_LEANING, alpha=ANSWER_LEANING)
+            leanings = exponents.exp_().numpy()
         # A steeper discount would keep even a concept that the term's own name ends in off the shortlist.
-        leanings[relations == UP] *= np.where(self.is_concept, 1, self.discount(allowed) ** 0.5).astype(np.float32)
+        if (relations == UP).any() and (discount := self.discount(allowed)) < 1:
+            leanings[relations == UP] *= np.where(self.is_concept, np.float32(1), np.float32(discount**0.5))
         self._mine([relation for relation in distinct.tolist() if relation not in self.rules])
         rules = [self.rules[relation] for relation in distinct.tolist()]
         starts = np.cumsum([0, *(len(each.chains) for each in rules)])

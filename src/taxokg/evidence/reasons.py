@@ -7,23 +7,23 @@ import torch
 
 from taxokg.evidence import tally
 from taxokg.evidence.judge import blended
+from taxokg.evidence.profiles import FRONT
 from taxokg.evidence.scorer import EvidenceScorer
-from taxokg.evidence.sheets import Sheets, embedded, sheets_of, without
-from taxokg.evidence.shortlist import OWN_COSINE, SHARED_NEIGHBOURS, SHARED_WORDS
+from taxokg.evidence.sheets import Batch, Sheets, embedded, sheets_of, without
+from taxokg.evidence.shortlist import OWN_COSINE, SHARED_NEIGHBOURS, SHARED_WORDS, Shortlists
 from taxokg.kb.base import IS_A, IS_A_NAME, KnowledgeBase
 from taxokg.kb.names import Ints
+from taxokg.kb.questions import oriented
 
 _MOST_REASONS, _LEAST_WEIGHT = 3, 0.05
-_FRONT = 8
 _ALIKE_FROM, _SHARED_FROM = 0.25, 0.5
 
 # The families of signals behind each kind of reason, and its sentence.
 _KINDS = (
-    (("votes", "peers"), "{other} is like {given}, and {edges}."),
-    (("loose votes", "loose peers"), "{other} is like {given}, and {edges}."),
+    (("votes",), "{other} is like {given}, and {edges}."),
+    (("loose votes",), "{other} is like {given}, and {edges}."),
     (("taxonomy",), "Relatives in the taxonomy: {edges}."),
     (("links",), "The two are linked already: {edges}."),
-    (("steps",), "Two steps lead there: {edges}."),
     (("paths",), "Such a path often implies it: {edges}."),
     (("fact rules",), "A fact in common: {edges}."),
     (("frequency",), "It is a common answer, as in: {edges}."),
@@ -43,33 +43,38 @@ class Reason:
 
 
 def reasons(
-    scorer: EvidenceScorer, given: Ints, relations: Ints, inverse: bool, answers: Ints
+    scorer: EvidenceScorer, batch: Batch, found: Shortlists, sheets: Sheets, answers: list[list[int]]
 ) -> list[list[list[Reason]]]:
-    """For each question and each of its `answers`, the weightiest reasons. An answer of -1 has none."""
-    index, found_for = scorer.index, {}
+    """For each question, the weightiest reasons for each of its `answers`, which are on its shortlist."""
+    places = np.zeros((len(answers), max(map(len, answers))), np.int64)
+    for row, own in enumerate(answers):
+        places[row, : len(own)] = (found.candidates[row] == np.array(own)[:, None]).argmax(1)
+    weights = _weights(scorer, sheets.at(torch.from_numpy(places)))
+    return [
+        [
+            _reasons(scorer, batch.given[row], answer, weight, found.features[row, place], found.cited[row, place])
+            for answer, place, weight in zip(own, places[row], weights[row], strict=False)
+        ]
+        for row, own in enumerate(answers)
+    ]
+
+
+def _one_sided(scorer: EvidenceScorer, edges: Ints, inverse: bool) -> list[list[Reason]]:
+    (given, relations, answers), index = oriented(edges, inverse).T, scorer.index
+    found_for: dict[int, list[list[Reason]]] = {}
     for rows, batch in scorer.batches(given, relations, inverse):
-        found = index.shortlists(*batch, _FRONT, answers[rows], citing=True)
+        found = index.shortlists(*batch, FRONT, answers[rows, None], citing=True)
         sheets = sheets_of(index, batch, found, embedded(scorer.embedding, index, batch))
-        weights = _weights(scorer, sheets)
-        for row, question in enumerate(rows.tolist()):
-            places = (found.candidates[row] == answers[question, :, None]).argmax(1)
-            asked = [(batch.given[row], answer, place) for answer, place in zip(answers[question], places, strict=True)]
-            found_for[question] = [
-                _reasons(scorer, one, answer, weights[row, place], found.features[row, place], found.cited[row, place])
-                if answer >= 0
-                else []
-                for one, answer, place in asked
-            ]
-    return [found_for[question] for question in range(len(given))]
+        found_for.update(
+            zip(rows.tolist(), reasons(scorer, batch, found, sheets, answers[rows, None].tolist()), strict=True)
+        )
+    return [found_for[row][0] for row in range(len(edges))]
 
 
 def edge_reasons(scorer: EvidenceScorer, edges: Ints) -> list[list[Reason]]:
     """The reasons for whole edges: those from the head, and for a fact those from the tail too."""
-    found = [each for [each] in reasons(scorer, edges[:, 0], edges[:, 1], False, edges[:, 2:])]
-    facts = np.flatnonzero(edges[:, 1] != IS_A)
-    for row, [more] in zip(
-        facts, reasons(scorer, edges[facts, 2], edges[facts, 1], True, edges[facts, :1]), strict=True
-    ):
+    found, facts = _one_sided(scorer, edges, False), np.flatnonzero(edges[:, 1] != IS_A)
+    for row, more in zip(facts, _one_sided(scorer, edges[facts], True), strict=True):
         both = found[row] + [new for new in more if all(sorted(new.edges) != sorted(old.edges) for old in found[row])]
         found[row] = sorted(both, key=lambda reason: -reason.weight)[:_MOST_REASONS]
     kb = scorer.index.kb

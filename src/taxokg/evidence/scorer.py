@@ -14,7 +14,8 @@ from taxokg.evidence.index import Index
 from taxokg.evidence.judge import Judge, blended
 from taxokg.evidence.links import DOWN, UP
 from taxokg.evidence.sense import Senses
-from taxokg.evidence.sheets import BY_EMBEDDING, BY_SIGNALS, Batch, best_of, chunks, embedded, sheets_of
+from taxokg.evidence.sheets import BY_EMBEDDING, BY_SIGNALS, Batch, Sheets, best_of, chunks, embedded, sheets_of
+from taxokg.evidence.shortlist import Shortlists
 from taxokg.kb.base import IS_A
 from taxokg.kb.names import Bools, Floats, Ints
 from taxokg.kb.questions import oriented
@@ -25,8 +26,10 @@ _RELATIONS_RERANKED, _UNRELATED = 24, -10.0
 
 
 class Reranked(NamedTuple):
-    candidates: Ints  # each question's shortlist, with -1 in the empty places
-    scores: Floats
+    batch: Batch
+    found: Shortlists
+    sheets: Sheets
+    scores: Floats  # of each place on each shortlist
     gaps: Floats  # for each question, the chance that it lacks an answer at all
 
 
@@ -42,19 +45,27 @@ class EvidenceScorer(Scorer):
     calibrated = True
 
     def against(self, given: Ints, relations: Ints, inverse: bool, candidates: Ints) -> Floats:
-        scores, pool = np.empty((len(given), len(candidates)), np.float32), np.zeros(len(self.index.kb.entities), bool)
+        scores = np.empty((len(given), len(candidates)), np.float32)
+        for rows, own, _ in self.rankings(given, relations, inverse, candidates):
+            scores[rows] = own
+        return scores
+
+    def rankings(
+        self, given: Ints, relations: Ints, inverse: bool, candidates: Ints, citing: bool = False
+    ) -> Iterator[tuple[Ints, Floats, Reranked]]:
+        """A batch at a time: its rows, their scores for `candidates`, and what those rest on."""
+        pool = np.zeros(len(self.index.kb.entities), bool)
         pool[candidates] = True
         for rows, usual in self.batches(given, relations, inverse):
             batch = usual._replace(allowed=usual.allowed | pool)
             chances = embedded(self.embedding, self.index, batch)
             asked = self._best_in(usual._replace(allowed=pool), chances) if (usual.allowed > pool).any() else None
-            places, odds, _ = self._rerank(batch, chances, asked)
+            reranked = self._rerank(batch, chances, asked, citing)
             # The last column takes the empty places.
             everyone = np.pad(chances + NOT_RERANKED, ((0, 0), (0, 1)))
-            np.put_along_axis(everyone, places, odds, 1)
+            np.put_along_axis(everyone, reranked.found.candidates, reranked.scores, 1)
             everyone[self.index.tables.links.answers(batch.given, batch.relations)] = KNOWN
-            scores[rows] = everyone[:, candidates]
-        return finite(scores)
+            yield rows, finite(everyone.take(candidates, 1)), reranked
 
     def single(self, edges: Ints, inverse: bool) -> Floats:
         given, relations, answers = oriented(edges, inverse).T
@@ -67,8 +78,8 @@ class EvidenceScorer(Scorer):
                 rows, batch = chosen[own], batch._replace(allowed=self._usual[DOWN]) if unusual else batch
                 chances = embedded(self.embedding, self.index, batch)
                 outside = np.where(batch.allowed[answers[rows]], -np.inf, chances[np.arange(len(rows)), answers[rows]])
-                places, odds, _ = self._rerank(batch, chances - np.logaddexp(0, outside)[:, None], answers[rows, None])
-                scores[rows] = odds[places == answers[rows, None]]
+                reranked = self._rerank(batch, chances - np.logaddexp(0, outside)[:, None], answers[rows, None])
+                scores[rows] = reranked.scores[reranked.found.candidates == answers[rows, None]]
         return finite(np.where(self.index.kb.states(edges), np.float32(KNOWN), scores))
 
     def whole(self, edges: Ints) -> Floats:
@@ -110,7 +121,7 @@ class EvidenceScorer(Scorer):
     def _usual(self) -> dict[int | None, Bools]:
         kb = self.index.kb
         pools = {UP: self.index.is_concept, DOWN: kb.degrees > 0}
-        return {kind: pool & ~kb.obsolete for kind, pool in (pools | {None: kb.ends_of(kb.facts)}).items()}
+        return {kind: pool & ~kb.obsolete for kind, pool in (pools | {None: kb.in_facts}).items()}
 
     def _best_in(self, batch: Batch, chances: Floats) -> Ints:
         """The shortlist among a caller's own candidates. The usual ones still compete for the probability."""
@@ -119,11 +130,11 @@ class EvidenceScorer(Scorer):
         return self.index.shortlists(*batch, BY_SIGNALS, best_of(chances, self.index, batch)).candidates
 
     @torch.no_grad()
-    def _rerank(self, batch: Batch, chances: Floats, asked: Ints | None) -> Reranked:
+    def _rerank(self, batch: Batch, chances: Floats, asked: Ints | None, citing: bool = False) -> Reranked:
         named = best_of(chances, self.index, batch)
         if self.signals_only:
             named[:] = -1
-        found = self.index.shortlists(*batch, BY_SIGNALS, named if asked is None else np.hstack([asked, named]))
+        found = self.index.shortlists(*batch, BY_SIGNALS, named if asked is None else np.hstack([asked, named]), citing)
         sheets, judge = sheets_of(self.index, batch, found, None if self.signals_only else chances), self.judge
         scores = judge.unbiased_scores(sheets, torch.tensor(batch.given)) if self.unbiased else judge.scores(sheets)
         scores = blended(judge.blends[int(not self.signals_only)], scores, sheets)
@@ -132,7 +143,7 @@ class EvidenceScorer(Scorer):
         sense = torch.from_numpy(of_questions[:, None] * self._entity_senses(found.candidates.clip(0))).double()
         odds += sense.log() - ((1 - sense) * odds.exp()).log1p()  # the probability times `sense`
         gaps = judge.gaps(outlines(scores, sheets)).sigmoid()
-        return Reranked(found.candidates, odds.clamp(NOT_RERANKED + 1, KNOWN - 1).float().numpy(), gaps.numpy())
+        return Reranked(batch, found, sheets, odds.clamp(NOT_RERANKED + 1, KNOWN - 1).float().numpy(), gaps.numpy())
 
     @cached_property
     def _entity_senses(self) -> Senses:

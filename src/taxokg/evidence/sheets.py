@@ -49,6 +49,12 @@ class Sheets(NamedTuple):
     def take(self, rows: Tensor | slice) -> Sheets:
         return Sheets(*(values[rows] for values in self))
 
+    def at(self, places: Tensor) -> Sheets:
+        """With only some places of each shortlist."""
+        rows = torch.arange(len(places))[:, None]
+        candidates, features, priors, opinions = (values[rows, places] for values in self[:4])
+        return Sheets(candidates, features, priors, opinions, self.situations, self.relations)
+
     @classmethod
     def joined(cls, parts: Sequence[Sheets]) -> Sheets:
         return cls(*map(torch.cat, zip(*parts, strict=True)))
@@ -77,8 +83,9 @@ def embedded(embedding: Scorer, index: Index, batch: Batch) -> Floats:
 def best_of(chances: Floats, index: Index, batch: Batch) -> Ints:
     """The embedding model's part of each shortlist."""
     best, places = _open(chances, index, batch).topk(min(BY_EMBEDDING, len(batch.allowed)))
-    places = places.masked_fill(best.isinf(), -1).numpy()
-    return np.pad(places, ((0, 0), (0, BY_EMBEDDING - places.shape[1])), constant_values=-1)
+    return np.pad(
+        places.masked_fill(best.isinf(), -1).numpy(), ((0, 0), (0, BY_EMBEDDING - places.shape[1])), constant_values=-1
+    )
 
 
 def _open(scores: Floats, index: Index, batch: Batch) -> Tensor:

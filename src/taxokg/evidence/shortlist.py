@@ -112,7 +112,6 @@ def fill(tables: Tables, asked: Asked, start: int, stop: int, tally: Tally, room
         for place, candidate in enumerate(candidates):
             if candidate >= 0:
                 out.features[row, place, 0] = support[candidate]
-                votes.compare_peers(links, question, candidate, tally, room)
                 profiles.compare_answers(links, tables.vectors, tables.spans[1], candidate, answers, tally, room)
                 slot = _describe(tables, question, candidate, probes, tally, out.features[row, place])
                 if len(out.cited):

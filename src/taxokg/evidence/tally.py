@@ -32,14 +32,11 @@ LOOSE_VOTE = _one_for_each_way("loose vote", "loose votes")  # entities like h r
 ROLE_VOTE = _one_for_each_way("role vote", "role votes")  # the same, by a relation used as r is
 PARENTS, CHILDREN, SIBLINGS = (_signal(kin, "taxonomy") for kin in ("parents", "children", "siblings"))
 LINK, BACK_LINK, ROLE_LINK, ANY_LINK = (_signal(f"{kind} link", "links") for kind in ("like", "back", "role", "any"))
-NEXT_HAS, NEXT_TO_ANSWER = _signal("a neighbour has it", "steps"), _signal("next to an answer", "steps")
 PATH = min([_signal(f"path of {steps}", "paths") for steps in (1, 2, 3)])
 IMPLIED, TYPICAL = _signal("implied by a fact", "fact rules"), _signal("typical answer", "fact rules")
 USUAL, USUAL_LOOSELY = _signal("usual answer", "frequency"), _signal("usual for like relations", "frequency")
 # Those above find candidates. Those below are worked out for the shortlist only.
 FINDERS = len(SIGNALS)
-PEER = _one_for_each_way("peer", "peers")  # how like h the entities with (r, c) are
-LOOSE_PEER = _one_for_each_way("loose peer", "loose peers")  # the same for relations like r
 LIKE_ANSWER = _signal("like a known answer", "answers")
 COUNT = len(SIGNALS)
 

@@ -19,10 +19,10 @@ def count_likeness(links: Links, lengths: Floats, question: Question, room: Room
     facts, neighbours = question.alike[t.FACTS], question.alike[t.NEIGHBOURS]
     for entry in sample(links, question.given, 96, room.entries[0]):
         holders, middle = links.mirrors[entry], links.targets[entry]
-        weight = size_of(links, holders) ** -0.5 / lengths[0, question.given]
+        weight = links.strengths[entry] * size_of(links, holders) ** -0.5 / lengths[0, question.given]
         for other in entries_of(links, holders, 768):
             facts[links.targets[other]] += weight / lengths[0, links.targets[other]]
-        weight = degree_of(links, middle) ** -0.5 / lengths[1, question.given]
+        weight = links.strengths[entry] * degree_of(links, middle) ** -0.5 / lengths[1, question.given]
         for other in spread(links.bounds[links.starts[middle]], links.bounds[links.starts[middle + 1]], 512):
             neighbours[links.targets[other]] += weight / lengths[1, links.targets[other]]
     mixed = question.alike[t.ALL]
@@ -140,7 +140,7 @@ def ask_relatives(links: Links, question: Question, tally: Tally, room: Room) ->
 
 @in_place
 def follow_links(links: Links, question: Question, tally: Tally, room: Room) -> None:
-    """What the entity links to already, and what lies one step further."""
+    """What the entity links to already."""
     for entry in sample(links, question.given, MOST_SAMPLED, room.entries[0]):
         target, relation, strength = links.targets[entry], links.relations[links.groups[entry]], links.strengths[entry]
         add(
@@ -163,17 +163,6 @@ def follow_links(links: Links, question: Question, tally: Tally, room: Room) -> 
         )
         add(tally, target, t.ROLE_LINK, strength * used_like(question, relation), entry, NONE, NONE)
         add(tally, target, t.ANY_LINK, strength, entry, NONE, NONE)
-    own = sample(links, question.given, 48, room.entries[0])
-    for entry in own:
-        middle = links.targets[entry]
-        share = (len(own) * degree_of(links, middle)) ** -0.5
-        _lend(links, question, entry, NONE, t.NEXT_HAS, share, tally, room)
-        share *= (
-            worded_like(question.worded, question.relation, links.relations[links.groups[entry]])
-            * links.strengths[entry]
-        )
-        for second in sample(links, middle, 32 if share > 1e-3 else 1, room.entries[1]):
-            add(tally, links.targets[second], t.NEXT_TO_ANSWER, share * links.strengths[second], entry, second, NONE)
 
 
 @in_place
@@ -198,19 +187,3 @@ def recall_usual(links: Links, question: Question, tally: Tally, room: Room) -> 
             )
     for place in range(count):
         _usual(links, relations[place], 32, t.USUAL_LOOSELY, weights[place] / count**0.5, tally)
-
-
-@in_place
-def compare_peers(links: Links, question: Question, candidate: int, tally: Tally, room: Room) -> None:
-    """How like the entity asked about are those that already link to the candidate."""
-    peers = group_of(links, candidate, question.relation ^ 1)
-    for entry in entries_of(links, peers, 48):
-        for way in range(t.WAYS):
-            likeness = max(question.alike[way, links.targets[entry]], 0) * links.strengths[entry]
-            add(tally, candidate, t.PEER + way, likeness**2, entry, NONE, NONE)
-    for entry in sample(links, candidate, 32, room.entries[0]):
-        if links.targets[entry] != question.given:
-            worded = worded_like(question.worded, question.relation, links.relations[links.groups[entry]] ^ 1)
-            for way in range(t.WAYS):
-                likeness = (max(question.alike[way, links.targets[entry]], 0) * links.strengths[entry]) ** 2
-                add(tally, candidate, t.LOOSE_PEER + way, likeness * worded, entry, NONE, NONE)

@@ -123,6 +123,10 @@ class KnowledgeBase:
         return np.bincount(self.edges[:, ::2].ravel(), minlength=len(self.entities))
 
     @cached_property
+    def in_facts(self) -> Bools:
+        return self.ends_of(self.facts)
+
+    @cached_property
     def relation_counts(self) -> Ints:
         return np.bincount(self.edges[:, 1], minlength=len(self.relations))
 
@@ -174,6 +178,17 @@ class KnowledgeBase:
     def with_names(self, entities: Names, relations: Names = _TAXONOMY_ONLY) -> KnowledgeBase:
         """The same edges, with further names or further text for its own."""
         return replace(self, entities=self.entities.joined(entities)[0], relations=self.relations.joined(relations)[0])
+
+    def extended(self, entities: Names, relations: Names) -> KnowledgeBase:
+        """With names that start with its own. What is known of the edges carries over, so none is read again."""
+        wider = replace(self, entities=entities, relations=relations)
+        more = len(entities) - len(self.entities), len(relations) - len(self.relations)
+        vars(wider).update(
+            {name: getattr(self, name) for name in ("taxonomy", "facts", "concepts")},
+            **{name: np.pad(getattr(self, name), (0, more[0])) for name in ("degrees", "in_facts", "obsolete")},
+            relation_counts=np.pad(self.relation_counts, (0, more[1])),
+        )
+        return wider
 
     def only(self, edges: Ints) -> KnowledgeBase:
         """Some edges, with just the names that they use."""

@@ -12,7 +12,7 @@ def oriented(edges: Ints, inverse: bool) -> Ints:
 
 
 class KnownAnswers:
-    """The answers that a knowledge base states, for questions in one direction."""
+    """The answers that a knowledge base states, for questions in one direction. Later names have none."""
 
     def __init__(self, kb: KnowledgeBase, inverse: bool) -> None:
         rows = kb.with_edges(oriented(kb.edges, inverse)).edges
@@ -22,7 +22,7 @@ class KnownAnswers:
 
     def spans(self, given: Ints, relations: Ints) -> Ints:
         """Each question's (start, stop) in `answers`, where they stand in rising order."""
-        questions = given * self._relations + relations
+        questions = np.where(relations < self._relations, given * self._relations + relations, -1)
         return np.stack([np.searchsorted(self._questions, questions, side) for side in ("left", "right")], axis=1)
 
     def pairs(self, given: Ints, relations: Ints) -> tuple[Ints, Ints]:

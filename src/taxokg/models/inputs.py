@@ -75,8 +75,8 @@ class IdInputs(nn.Module):
         """A bag of several ids is trained in its first row. Copy that row to the others."""
         table, firsts = self.entity_table, np.repeat(entities.firsts, np.diff(entities.starts))
         own = entities.rows % table.team.size == table.team.rank
-        rows, firsts = (torch.as_tensor(each[own], device=table.uses.device) for each in (entities.rows, firsts))
-        table.weight[rows // table.team.size] = table.take(firsts)
+        rows, sources = (torch.as_tensor(each[own], device=table.uses.device) for each in (entities.rows, firsts))
+        table.weight[rows // table.team.size] = table.take(sources)
 
     def forward(self, entities: Bags, relations: Bags) -> tuple[Tensor, Tensor]:
         return self.entity_table(entities.firsts), self.relation_table(relations.firsts)

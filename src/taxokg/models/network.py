@@ -85,7 +85,7 @@ class Network(nn.Module):
 
     def placed(self, values: np.ndarray | Tensor) -> Tensor:
         """On this network's device."""
-        usable = values if isinstance(values, Tensor) else np.require(values, requirements="CW")
+        usable = values if isinstance(values, Tensor) else np.require(values, requirements=["C", "W"])
         return torch.as_tensor(usable, device=self.inputs.tables[1].uses.device)
 
     def widened(self, kb: KnowledgeBase, meanings: Meanings | None) -> "Network":
@@ -172,9 +172,9 @@ class NetworkScorer(Scorer):
         """`earlier` is a scorer for the same edges among fewer names, whose entities need no encoding again."""
         self.network, self.decoder = network.eval(), network.decoder
         kept = min(earlier.entities.shape[-2], len(view.kb.entities) - 1) if earlier else 0
-        self.entities = network.encode_all(view, np.arange(kept, len(view.kb.entities)), self.decoder.entities)
+        self.entities: Tensor = network.encode_all(view, np.arange(kept, len(view.kb.entities)), self.decoder.entities)
         if earlier:
-            self.entities = torch.cat([earlier.entities[..., :kept, :], self.entities], -2)
+            self.entities = torch.from_numpy(np.concatenate([earlier.entities[..., :kept, :], self.entities], -2))
         self.directions = relation_directions(network, view)
 
     @torch.no_grad()

@@ -1,6 +1,7 @@
 """Model names.
 
-A preset is some settings. Those under `table` apply to a bare id table, and those under `metagraph` with pre-training.
+A preset is some settings. Those under `table` apply to a bare id table, those under `large` with many entities, and
+those under `metagraph` with pre-training.
 """
 
 from taxokg.errors import InputError
@@ -62,6 +63,17 @@ _EVIDENCE: Settings = {
     "negligible": 0.0,
     "learning_rate": 0.015,
     "patience": 0,
+    # A distance learns in far fewer passes, and without a rival relation it trains in one kernel.
+    "large": {
+        "decoder": "transe",
+        "init_scale": 0.02,
+        "penalty": 0.0,
+        "relation_negative": 0.0,
+        "token_dropout": 0.0,
+        "batch": 4096,
+        **_DISTANCE,
+        "negligible": 0.002,
+    },
 }
 
 PRESETS: dict[str, Settings] = {
@@ -87,7 +99,7 @@ def resolve(config: Config, has_text: bool, entities: int = 0, edges: int = 0) -
         raise InputError(f"There is no model {config.model!r}. Choose from: {', '.join(PRESETS)}.")
     stated = config.model_dump(exclude_unset=True)
     preset = dict(PRESETS[config.model])
-    for_table, for_pretraining = preset.pop("table", {}), preset.pop("metagraph", {})
+    for_table, for_large, for_pretraining = (preset.pop(key, {}) for key in ("table", "large", "metagraph"))
     encoder = (preset | stated).get("encoder", "auto")
     if encoder == "auto":
         encoder = "tokens" if has_text else "ids"
@@ -96,6 +108,7 @@ def resolve(config: Config, has_text: bool, entities: int = 0, edges: int = 0) -
     if config.model not in PAPER_PRESETS:
         if entities >= _MANY_ENTITIES:
             settings |= _ROW_BY_ROW if settings.get("optimizer") != "adagrad" else {"dim": _ROW_BY_ROW["dim"]}
+            settings |= for_large
         if entities >= _MANY_ENTITIES or edges >= _MANY_EDGES:
             settings |= _SAMPLED
     if config.pretrain == "metagraph":

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from taxokg.formats.queries import read_names
 from taxokg.formats.stored import kb_files, kb_from_files
 from taxokg.kb.base import IS_A, KnowledgeBase
 from taxokg.kb.names import Floats
+from taxokg.kb.questions import KnownAnswers
 from taxokg.models.config import Config, checked
 from taxokg.models.network import Network, NetworkScorer
 from taxokg.models.scorer import Scorer
@@ -117,6 +118,10 @@ class Model:
             ) from error
 
     @cached_property
+    def _known_answers(self) -> Callable[[bool], KnownAnswers]:
+        return cache(partial(KnownAnswers, self.kb))
+
+    @cached_property
     def _own_scorer(self) -> Scorer:
         return self._new_scorer(self.kb, None)
 
@@ -155,7 +160,8 @@ class Model:
         table = np.array(rows, np.int64).reshape(-1, 3)
         pools = candidates_for(table, naming, None if candidates is None else _listed(candidates))
         kb = naming.widened()
-        return Ranker(self.kb, kb, self.scorer(kb), pools, top, include_known).results(queries, table)
+        known = self._known_answers if kb.edges is self.kb.edges else partial(KnownAnswers, kb)
+        return Ranker(self.kb, kb, known, self.scorer(kb), pools, top, include_known).results(queries, table)
 
 
 def _listed(items: Any) -> list[Any]:

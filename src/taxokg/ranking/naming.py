@@ -77,4 +77,4 @@ class Naming:
         """`self.kb` with every name that has been given a number."""
         if not (self._entities.new or self._relations.new):
             return self.kb
-        return replace(self.kb, entities=self._entities.names(), relations=self._relations.names())
+        return self.kb.extended(self._entities.names(), self._relations.names())

@@ -50,7 +50,8 @@ def _best_answers(scorer: EvidenceScorer, questions: Ints, inverse: bool, each: 
     given, directed = questions[questions[:, 1] % 2 == inverse].T
     found = [(np.empty((0, 3), np.int64), np.empty(0, np.float32), np.empty(0, np.float32))]
     for _, batch in scorer.batches(given, directed // 2, inverse):
-        candidates, odds, gaps = scorer.best(batch)
+        _, shortlists, _, odds, gaps = scorer.best(batch)
+        candidates = shortlists.candidates
         odds[(candidates < 0) | (candidates == batch.given[:, None])] = -np.inf
         rows, places = np.nonzero((np.argsort(np.argsort(-odds)) < each) & np.isfinite(odds))
         edges = np.column_stack([batch.given[rows], batch.relations[rows] // 2, candidates[rows, places]])

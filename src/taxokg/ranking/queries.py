@@ -1,5 +1,6 @@
 """Rank the answers to queries."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -41,6 +42,11 @@ class _Pick(NamedTuple):
     number: int
     score: float
     known: bool
+    reasons: Sequence[Reason] = ()
+
+    @property
+    def reranked(self) -> bool:
+        return bool(NOT_RERANKED < self.score < KNOWN)
 
 
 class Candidates(NamedTuple):
@@ -71,6 +77,7 @@ def candidates_for(rows: Ints, naming: Naming, listed: list[str] | None) -> Cand
 class Ranker:
     own: KnowledgeBase  # the model's
     kb: KnowledgeBase  # with this call's names and facts
+    known: Callable[[bool], KnownAnswers]  # of `kb`, by direction
     scorer: Scorer
     candidates: Candidates
     top: int
@@ -89,36 +96,46 @@ class Ranker:
 
     def _of_one_kind(self, rows: Ints, position: int, is_a: bool) -> list[list[Answer]]:
         if position == RELATION:
-            picks = [self._relations(row) for row in rows]
+            picks = [self._with_reasons(row, RELATION, self._relations(row)) for row in rows]
         elif position in (HEAD, TAIL):
             picks = self._ends(rows, position, is_a)
         else:
-            picks = [
-                [_Pick(*each)]
-                for each in zip(rows[:, TAIL], self.scorer.whole(rows), self.kb.states(rows), strict=True)
-            ]
+            scored = zip(rows[:, TAIL], self.scorer.whole(rows), self.kb.states(rows), strict=True)
+            picks = [[pick] for pick in self._with_reasons(rows, TAIL, [_Pick(*each) for each in scored])]
         filled = TAIL if position < 0 else position
-        edges = np.repeat(rows, [len(each) for each in picks], axis=0)
-        edges[:, filled] = [pick.number for each in picks for pick in each]
-        why = iter(zip(edges, self._reasons(rows, position, picks, edges), strict=True))
-        return [[self._answer(filled, pick, *next(why)) for pick in each] for each in picks]
+        return [[self._answer(row, filled, pick) for pick in each] for row, each in zip(rows, picks, strict=True)]
 
     def _relations(self, row: Ints) -> list[_Pick]:
-        edges = np.tile(row, (len(self.candidates.relations), 1))
-        edges[:, RELATION] = self.candidates.relations
+        edges = _filled(row, RELATION, self.candidates.relations)
         return self._best(self.candidates.relations, self.scorer.between(edges), self.kb.states(edges))
 
     def _ends(self, rows: Ints, position: int, is_a: bool) -> list[list[_Pick]]:
-        inverse = position == HEAD
+        inverse, scorer, questions = position == HEAD, self.scorer, rows[:, [TAIL - position, RELATION]]
         numbers = self.candidates.concepts if is_a and not inverse else self.candidates.entities
-        pool, answered, found = Pool(numbers, len(self.kb.entities)), KnownAnswers(self.kb, inverse), []
-        for _, chunk, scores in scored_chunks(self.scorer, rows[:, [TAIL - position, RELATION]], inverse, pool):
+        pool, answered, found = Pool(numbers, len(self.kb.entities)), self.known(inverse), {}
+
+        def picks(chunk: Ints, scores: Floats) -> list[list[_Pick]]:
             known = np.zeros(scores.shape, bool)
             known[pool.cells(answered, chunk)] = True
             if is_a and not self.candidates.listed:  # nothing is proposed as its own parent
                 scores[(chunk[:, :1] == numbers) & ~known] = -np.inf
-            found += [self._best(numbers, *each) for each in zip(scores, known, strict=True)]
-        return found
+            return [self._best(numbers, *each) for each in zip(scores, known, strict=True)]
+
+        if not isinstance(scorer, EvidenceScorer):
+            chunks = scored_chunks(scorer, questions, inverse, pool)
+            return [each for _, chunk, scores in chunks for each in picks(chunk, scores)]
+        for own, scores, reranked in scorer.rankings(questions[:, 0], questions[:, 1], inverse, numbers, citing=True):
+            best = picks(questions[own], scores)
+            why = reasons(
+                scorer,
+                reranked.batch,
+                reranked.found,
+                reranked.sheets,
+                [[p.number for p in each if p.reranked] for each in best],
+            )
+            for row, each, explained in zip(own.tolist(), best, map(iter, why), strict=True):
+                found[row] = [pick._replace(reasons=next(explained)) if pick.reranked else pick for pick in each]
+        return [found[row] for row in range(len(rows))]
 
     def _best(self, numbers: Ints, scores: Floats, known: Bools) -> list[_Pick]:
         columns = best_columns(np.where(known, -np.inf, scores), self.top)
@@ -126,37 +143,33 @@ class Ranker:
             columns = np.concatenate([best_columns(np.where(known, scores, -np.inf), self.top), columns])[: self.top]
         return [_Pick(numbers[column], scores[column], known[column]) for column in columns]
 
-    def _reasons(self, rows: Ints, position: int, picks: list[list[_Pick]], edges: Ints) -> list[list[Reason]]:
-        """For each of `edges`, which are the `picks` in a row. Only a candidate that was reranked has any."""
-        found: list[list[Reason]] = [[] for _ in edges]
-        owners = np.repeat(np.arange(len(rows)), [len(each) for each in picks])
-        chosen = np.flatnonzero([NOT_RERANKED < pick.score < KNOWN for each in picks for pick in each])
-        if not isinstance(self.scorer, EvidenceScorer) or not len(chosen):
-            return found
-        if position in (HEAD, TAIL):
-            places = np.arange(len(chosen)) - np.searchsorted(owners[chosen], owners[chosen])
-            answers = np.full((len(rows), places.max() + 1), -1)
-            answers[owners[chosen], places] = edges[chosen, position]
-            table = reasons(self.scorer, rows[:, TAIL - position], rows[:, RELATION], position == HEAD, answers)
-            explained = [table[owner][place] for owner, place in zip(owners[chosen], places, strict=True)]
-        else:
-            explained = edge_reasons(self.scorer, edges[chosen])
-        for row, each in zip(chosen, explained, strict=True):
-            found[row] = each
-        return found
+    def _with_reasons(self, rows: Ints, position: int, picks: list[_Pick]) -> list[_Pick]:
+        """For picks that make whole edges of one row, or of a row each."""
+        chosen = [pick.reranked for pick in picks]
+        if not isinstance(self.scorer, EvidenceScorer) or not any(chosen):
+            return picks
+        why = iter(edge_reasons(self.scorer, _filled(rows, position, [pick.number for pick in picks])[chosen]))
+        return [pick._replace(reasons=next(why)) if pick.reranked else pick for pick in picks]
 
-    def _answer(self, position: int, pick: _Pick, edge: Ints, why: list[Reason]) -> Answer:
+    def _answer(self, row: Ints, position: int, pick: _Pick) -> Answer:
         names, unseen = _names_at(self.kb, position), pick.number >= len(_names_at(self.own, position))
         shown = IS_A_NAME if names.ids[pick.number] == IS_A_ID else names.ids[pick.number]
         answer = Answer(shown, names.labels[pick.number], float(pick.score), bool(pick.known), bool(unseen))
         if not self.scorer.calibrated:
             return answer
         probability = float(expit(answer.score)) if answer.score > NOT_RERANKED else 0.0
-        return replace(answer, probability=probability, evidence=[stated(self.kb, edge)] if pick.known else why)
+        why = [stated(self.kb, _filled(row, position, [pick.number])[0])] if pick.known else list(pick.reasons)
+        return replace(answer, probability=probability, evidence=why)
 
     def _unseen(self, row: Ints) -> list[str]:
         new = (position for position, number in enumerate(row) if number >= len(_names_at(self.own, position)))
         return [_names_at(self.kb, position).ids[row[position]] for position in new]
+
+
+def _filled(rows: Ints, position: int, numbers: Ints | list[int]) -> Ints:
+    edges = np.broadcast_to(rows, (len(numbers), 3)).copy()
+    edges[:, position] = numbers
+    return edges
 
 
 def _names_at(kb: KnowledgeBase, position: int) -> Names:

@@ -28,11 +28,11 @@ def fused(network: Network, view: View, config: Config) -> Callable[[Batch], flo
     is_plain = config.loss == "softmax" and not (config.relation_negative or config.alternate)
     if not (is_table and is_plain and network.inputs.tables[0].sparse) or 0 < config.sharing < _FEWEST_SHARING:
         return None
-    forms = [_forms(network.decoder, inverse and not config.reciprocal) for inverse in (False, True)]
-    if forms[0] is None or forms[1] is None:
+    tails, heads = (_forms(network.decoder, inverse and not config.reciprocal) for inverse in (False, True))
+    if tails is None or heads is None:
         return None
     paired = bool(network.decoder.sizes(torch.tensor([[3.0, 4.0]]))[0, 0] == 5)
-    return partial(_backward, network, view, config, np.stack(forms), paired)
+    return partial(_backward, network, view, config, np.stack([tails, heads]), paired)
 
 
 @torch.no_grad()

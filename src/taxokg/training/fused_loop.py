@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -82,7 +82,7 @@ def _measure_own(measure: int, queries: Floats, i: int, answers: Floats, given: 
 
 
 @inline
-def _exp(exponent: float) -> float:
+def _exp(exponent: Any) -> Any:
     """For exponents up to 0, as exp(x / 32) ** 32. Unlike the C library's, it vectorises."""
     small, value = max(exponent, _LEAST_EXPONENT) / -_LEAST_EXPONENT, np.float32(1)
     for factor in _TAYLOR:
