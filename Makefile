@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint check-wheel
+.PHONY: install demo test lint check-wheel peers gpu
 
 install: $(INSTALLED)
 
@@ -12,7 +12,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	touch $@
 
 demo: install
-	$(BIN)/taxokg train src/taxokg/demo/wordnet.tsv -o demo-model --time-limit 90
+	$(BIN)/taxokg train src/taxokg/demo/wordnet.tsv -o demo-model
 	$(BIN)/taxokg classify demo-model "ghost orchid" "zinc ore" "sourdough rye bread" --top 3
 	$(BIN)/taxokg classify demo-model zorvane --facts src/taxokg/demo/new-facts.tsv --top 3
 	$(BIN)/taxokg predict demo-model "rear seat" "part of" "?" --top 3
@@ -28,3 +28,11 @@ lint: install
 
 check-wheel: install
 	scripts/check_wheel.sh
+
+peers:
+	$(PYTHON) -m venv .peers
+	.peers/bin/pip install --quiet --constraint constraints.txt --requirement benchmarks/peers/requirements.txt
+
+gpu: install
+	TAXOKG_TEST_GPU=1 $(BIN)/pytest tests/test_devices.py
+	$(BIN)/python benchmarks/gpu.py

@@ -5,19 +5,15 @@ python benchmarks/review.py DATA/commonsense [--model FOLDER] [--parts complete 
 
 import argparse
 import json
-import re
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import httpx
 import numpy as np
-from runner import table
+from runner import served, table
 from runner import taxokg as command
 
 import taxokg
@@ -38,6 +34,7 @@ def complete(model: Path, options: argparse.Namespace, scratch: Path) -> Rows:
         (head, relation or "is_a", tail) for head, relation, tail in data.valid.union(data.test).to_table().rows()
     }
     yield "`complete`, top 1,000", f"{seconds:.1f} s"
+    yield "Their mean probability", f"{np.mean([json.loads(line)['probability'] for line in output.splitlines()]):.3f}"
     for top in (100, 1000):
         yield (
             f"Share of the top {top:,} that are held-out edges",
@@ -54,27 +51,27 @@ def serve(model: Path, options: argparse.Namespace, scratch: Path) -> Rows:
         yield f"Cold `classify`, {kind} term, median of 3", f"{np.median(seconds):.1f} s"
     every = [*terms["known"], *terms["unseen"]]
     printed = command(["classify", model, "--json", "--", *every], options.threads)[0]
-    words = [sys.executable, "-m", "taxokg", "serve", model, "--port", "0"]
-    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            address = next(found[0] for line in server.stderr or () if (found := re.search(r"http://127\S+", line)))
-            with httpx.Client(base_url=address, timeout=120, trust_env=False) as client:
+    with served(model) as client:
 
-                def ask(term: str) -> tuple[float, object]:
-                    started = time.perf_counter()
-                    reply = client.get("api/classify", params={"term": term}).raise_for_status().json()
-                    return 1000 * (time.perf_counter() - started), reply
+        def ask(term: str) -> tuple[float, object]:
+            started = time.perf_counter()
+            reply = client.get("api/classify", params={"term": term}).raise_for_status().json()
+            return 1000 * (time.perf_counter() - started), reply
 
-                ask("warm up")
-                for kind, each in terms.items():
-                    median, p95 = np.percentile([ask(term)[0] for term in each], [50, 95])
-                    yield f"Warm HTTP query, {kind} term: median / 95th percentile", f"{median:.0f} / {p95:.0f} ms"
-                with ThreadPoolExecutor(CLIENTS) as pool:
-                    replies = [reply for _, reply in pool.map(ask, every)]
-        finally:
-            server.terminate()
-    same = sum(reply == json.loads(line) for reply, line in zip(replies, printed.splitlines(), strict=True))
-    yield f"Answers to {CLIENTS} clients at once that equal the command's", f"{same} of {len(every)}"
+        ask("warm up")
+        for kind, each in terms.items():
+            median, p95 = np.percentile([ask(term)[0] for term in each], [50, 95])
+            yield f"Warm HTTP query, {kind} term: median / 95th percentile", f"{median:.0f} / {p95:.0f} ms"
+        with ThreadPoolExecutor(CLIENTS) as pool:
+            replies = [reply for _, reply in pool.map(ask, every)]
+    pairs = [
+        (reply["answers"], json.loads(line)["answers"])
+        for reply, line in zip(replies, printed.splitlines(), strict=True)
+    ]
+    same = sum([a["id"] for a in first] == [a["id"] for a in second] for first, second in pairs)
+    gap = max(abs(a["probability"] - b["probability"]) for pair in pairs for a, b in zip(*pair, strict=True))
+    yield f"Rankings for {CLIENTS} clients at once that equal the command's", f"{same} of {len(every)}"
+    yield "Largest difference in a probability", f"{gap:.0e}"
 
 
 def update(model: Path, options: argparse.Namespace, scratch: Path) -> Rows:

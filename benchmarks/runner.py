@@ -3,16 +3,19 @@
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import mean, stdev
 from typing import Any, NamedTuple
 
+import httpx
 from filelock import FileLock, Timeout
 
 Result = dict[str, Any]
@@ -60,6 +63,19 @@ def measured(words: Sequence[object], threads: int) -> tuple[str, float, float]:
     if status:
         raise RuntimeError(f"Failed: {' '.join(command)}")
     return output, time.monotonic() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+@contextmanager
+def served(model: Path) -> Iterator[httpx.Client]:
+    """A client of `taxokg serve`, on a free port of this machine."""
+    words = [sys.executable, "-m", "taxokg", "serve", model, "--port", "0"]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            address = next(found[0] for line in server.stderr or () if (found := re.search(r"http://127\S+", line)))
+            with httpx.Client(base_url=address, timeout=600, trust_env=False) as client:
+                yield client
+        finally:
+            server.terminate()
 
 
 def remembered(path: Path, work: Callable[[], Any]) -> Any:

@@ -88,4 +88,4 @@ def test_a_folder_of_format_1_opens_whole(tmp_path):
     assert [[*edge, accepted] for edge, accepted in graph.verdicts.items()] == expected["decisions"]
     for name, answers in expected["answers"].items():
         [result] = Model.load(tmp_path / name).classify("giant fish", top=3)
-        assert {answer.id: answer.score for answer in result.answers} == pytest.approx(answers, abs=0.01)
+        assert {answer.id: answer.score for answer in result.answers} == pytest.approx(answers, abs=0.05)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from taxokg.kernels import jit, measures
+from taxokg.kernels import measures
+from taxokg.kernels import threads as threading
 from taxokg.kernels.aggregation import Segments, aggregate, aggregate_plainly
 from taxokg.kernels.measures import DOT, L1, MODULI, SINES, compare, compare_plainly, plain_measure
 from taxokg.models.dense import Dropout, PReLU
@@ -24,7 +25,7 @@ def assert_same_with_gradients(first, second, inputs):
 @pytest.fixture(params=[1, 3])
 def threads(request, monkeypatch):
     torch.manual_seed(0)
-    monkeypatch.setattr(jit, "_WORK_PER_THREAD", 1)
+    monkeypatch.setattr(threading, "_WORK_PER_THREAD", 1)
     monkeypatch.setattr(torch, "get_num_threads", lambda: request.param)
 
 
@@ -107,7 +108,12 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
 
 
 def covered():
-    assert [item for part in jit.in_parallel(range, 10, 10) for item in part] == list(range(10))
+    assert [item for part in threading.in_parallel(range, 10, 10) for item in part] == list(range(10))
+
+
+def test_an_error_in_any_thread_reaches_the_caller(threads):
+    with pytest.raises(ZeroDivisionError):
+        threading.in_parallel(lambda start, stop: 1 / (stop - 10), 10, 10)
 
 
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")

@@ -19,7 +19,7 @@ from taxokg.evidence.shortlist import ANSWER_LEANING, FEATURES, OWN_LEANING, Ask
 from taxokg.evidence.wording import Words
 from taxokg.kb.base import KnowledgeBase
 from taxokg.kb.names import Bools, Floats, Ints
-from taxokg.kernels.jit import in_parallel
+from taxokg.kernels.threads import in_parallel
 from taxokg.text.meanings import Meanings
 from taxokg.text.reader import on_grid, unit
 

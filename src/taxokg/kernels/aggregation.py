@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from taxokg.kb.names import Floats, Ints
-from taxokg.kernels.jit import in_parallel, kernel
+from taxokg.kernels.jit import kernel
+from taxokg.kernels.threads import in_parallel
 
 
 class Segments(NamedTuple):
@@ -48,9 +49,15 @@ class _Fused(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
-        node_grads, relation_grads = (np.zeros(saved.shape, np.float32) for saved in ctx.saved_tensors)
-        _backward(*ctx.arrays, grads[0].contiguous().numpy(), node_grads, relation_grads)
-        return torch.from_numpy(node_grads), torch.from_numpy(relation_grads), None, None, None
+        weights, shapes = grads[0].contiguous().numpy(), [saved.shape for saved in ctx.saved_tensors]
+
+        def run(start: int, stop: int) -> list[Floats]:
+            own = [np.zeros(shape, np.float32) for shape in shapes]  # for each thread: no race, and one order
+            _backward(*ctx.arrays, weights, start, stop, *own)
+            return own
+
+        parts = in_parallel(run, len(weights), len(ctx.arrays[3]) * weights.shape[1])
+        return *(torch.from_numpy(sum(others, first)) for first, *others in zip(*parts, strict=True)), None, None, None
 
 
 @kernel
@@ -95,11 +102,13 @@ def _backward(
     maximum: bool,
     winners: Ints,
     weights: Floats,
+    start: int,
+    stop: int,
     node_grads: Floats,
     relation_grads: Floats,
 ) -> None:
     won = np.empty(weights.shape[1], np.float32)
-    for segment in range(len(starts) - 1):
+    for segment in range(start, stop):
         for edge in range(starts[segment], starts[segment + 1]):
             weight = weights[segment]
             if maximum:

@@ -1,20 +1,13 @@
-"""Compile with Numba, and spread a kernel over PyTorch's number of threads."""
+"""Compile with Numba."""
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
-
-Result = TypeVar("Result")
 
 # Everything but "nnan" and "ninf": a NaN has to reach the code that reports it.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"}}
 _HELPER = _OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_WORK_PER_THREAD = 2_000_000  # below this, waking a thread costs more than it saves
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -45,24 +38,8 @@ def slicing(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(inline="always", **_OPTIONS)(function)
 
 
-def in_parallel(run: Callable[[int, int], Result], count: int, work: int) -> list[Result]:
-    """Call `run(start, stop)` on ranges that cover `count` items, which take `work` operations together."""
-    import torch
-
-    threads = max(1, min(torch.get_num_threads(), count, work // _WORK_PER_THREAD))
-    first, *others = pairwise(count * thread // threads for thread in range(threads + 1))
-    futures = [_pool(os.getpid()).submit(run, *bounds) for bounds in others]
-    return [run(*first), *(future.result() for future in futures)]
-
-
 def has_bfloat16() -> bool:
     """Whether the processor multiplies bfloat16 matrices itself."""
     import torch
 
     return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
-
-
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool a process, because threads do not survive a fork."""
-    return ThreadPoolExecutor(os.cpu_count(), "taxokg")

@@ -15,8 +15,8 @@ from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
 from taxokg.kb.names import Floats
-from taxokg.kernels.jit import in_parallel
 from taxokg.kernels.measure_loops import DOT, L1, MODULI, SINES, loops
+from taxokg.kernels.threads import in_parallel
 from taxokg.kernels.tiles import shared_loop
 
 __all__ = ["DOT", "L1", "MODULI", "SINES", "compare", "plain_measure"]

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from taxokg.kb.names import Floats, Ints
-from taxokg.kernels.jit import in_parallel
+from taxokg.kernels.threads import in_parallel
 from taxokg.models.config import Config
 from taxokg.models.decoders import Decoder
 from taxokg.models.network import Network, View

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from taxokg.kb.names import Floats, Ints
-from taxokg.kernels.jit import in_parallel, kernel
+from taxokg.kernels.jit import kernel
+from taxokg.kernels.threads import in_parallel
 from taxokg.kernels.tiles import fetch_row
 from taxokg.models.config import Config
 
