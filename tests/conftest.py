@@ -17,6 +17,8 @@ from taxokg.text import cache
 # Runs on a GPU do not repeat exactly, so only the tests of devices use one.
 if not os.environ.get("TAXOKG_TEST_GPU"):
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # before anything imports Triton, as PyTorch's optimisers do
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")

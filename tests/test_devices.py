@@ -1,6 +1,5 @@
 """Triton's kernels, and training off the CPU. Without a GPU: in Triton's interpreter, and on a stand-in device."""
 
-import os
 from contextlib import nullcontext
 
 import pytest
@@ -18,8 +17,6 @@ HAS_GPU = torch.cuda.is_available()
 
 @pytest.fixture(scope="module")
 def triton_measures():
-    if not HAS_GPU:
-        os.environ["TRITON_INTERPRET"] = "1"
     pytest.importorskip("triton")
     from taxokg.kernels import triton_measures
 

@@ -1,5 +1,6 @@
 """The default model, on a world whose rules are known. It reads spelling only, so nothing is downloaded."""
 
+import copy
 from dataclasses import replace
 
 import numpy as np
@@ -221,3 +222,10 @@ def test_a_confidence_follows_a_name_given_in_another_case(evidence_model):
     rows = [("zork", "Swims In", "RIVER", 0.01), ("zork", "nests in", "tree", 0.5)]
     facts = pd.DataFrame(rows, columns=["head", "relation", "tail", "confidence"])
     assert sorted(evidence_model._naming(facts).kb.weights)[:2] == pytest.approx([0.01, 0.5])
+
+
+def test_overwhelming_odds_give_a_probability(evidence_model):
+    judge = copy.deepcopy(evidence_model.judge)
+    judge.calibrator.curve[-1].bias.data[2] = 2000
+    [result] = replace(evidence_model, judge=judge).classify("giant fish", top=1)
+    assert 0 < result.answers[0].probability <= 1

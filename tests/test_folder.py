@@ -48,7 +48,7 @@ def test_replacing_a_model_keeps_other_files(folder, toy):
 
 def test_an_empty_folder_is_filled_in_place_and_a_killed_saves_leavings_go(tmp_path, toy, monkeypatch):
     (tmp_path / "weights-0123456789abcdef.safetensors").touch()
-    (tmp_path / ".model.json.01234567.partial").touch()
+    (tmp_path / ".model.json.01234567.partial").mkdir()
     monkeypatch.chdir(tmp_path)
     taxokg.train(toy, ".", model="frequency")
     assert Model.load(".").config.model == "frequency"
@@ -78,6 +78,10 @@ def test_a_newer_or_edited_manifest_is_an_error(folder, change, message):
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
     with pytest.raises(InputError, match=message):
         Model.load(folder)
+
+
+def test_whoever_can_read_one_file_of_a_model_can_read_all(model_folder):
+    assert len({path.stat().st_mode for path in model_folder.glob("[!.]*")}) == 1
 
 
 def test_a_folder_of_format_1_opens_whole(tmp_path):

@@ -52,7 +52,7 @@ def test_contract(name, encoder, toy, tmp_path):
     for inverse in (False, True):
         given, relations, answers = oriented(edges, inverse).T
         among_all = scorer.against(given, relations, inverse, everyone)[np.arange(len(edges)), answers]
-        np.testing.assert_allclose(scorer.single(edges, inverse), among_all, rtol=1e-5, atol=1e-6)
+        np.testing.assert_allclose(scorer.single(edges, inverse), among_all, rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,7 @@ def calibrate(judge: Judge, parts: Sequence[tuple[Examples, Tensor]]) -> None:
     pairs = zip(judge.blends, parts, strict=False)
     scores = torch.cat([widened(blended(blend, own, examples.sheets), EMPTY) for blend, (examples, own) in pairs])
     right = torch.cat([widened(examples.right.float(), 0) for examples, _ in parts])
+    right *= 1 - 1 / (right.sum() + 2)  # Platt's target: a few examples without a miss do not make an answer certain
     situations = torch.cat([examples.sheets.situations for examples, _ in parts])
     lacking = torch.cat([examples.lacking for examples, _ in parts]).nonzero()[:, 0]
     rows = _with_more_terms(lacking, torch.cat([examples.sheets.relations for examples, _ in parts]))

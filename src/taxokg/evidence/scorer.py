@@ -141,7 +141,7 @@ class EvidenceScorer(Scorer):
         odds = judge.calibrator(scores, sheets.situations).double()
         of_questions = self._entity_senses(batch.given) * self._relation_senses(batch.relations // 2)
         sense = torch.from_numpy(of_questions[:, None] * self._entity_senses(found.candidates.clip(0))).double()
-        odds += sense.log() - ((1 - sense) * odds.exp()).log1p()  # the probability times `sense`
+        odds = sense.log() - torch.logaddexp(-odds, (-sense).log1p())  # the probability times `sense`
         gaps = judge.gaps(outlines(scores, sheets)).sigmoid()
         return Reranked(batch, found, sheets, odds.clamp(NOT_RERANKED + 1, KNOWN - 1).float().numpy(), gaps.numpy())
 

@@ -22,15 +22,22 @@ def write_file(path: Path, content: Content) -> None:
 
 @contextmanager
 def written_beside(path: Path, content: Content) -> Iterator[Path]:
-    """A hidden file that holds `content` on the disk. It goes, unless the block renames it."""
-    aside = _aside(path)
+    """A file that holds `content` on the disk, in a hidden folder. It goes, unless the block renames it."""
+    # A folder, because safetensors makes a file of its own beside its target, which only its owner can read.
+    folder = _aside(path)
+    folder.mkdir()
     try:
+        aside = folder / path.name
+        aside.touch()
+        mode = aside.stat().st_mode
         aside.write_bytes(content) if isinstance(content, bytes) else content(aside)
+        if aside.stat().st_mode != mode:
+            aside.chmod(mode)
         with aside.open("r+b") as file:
             os.fsync(file.fileno())
         yield aside
     finally:
-        aside.unlink(missing_ok=True)
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def tensor_file(tensors: Mapping[str, Any], metadata: dict[str, str] | None = None) -> Content:
@@ -50,7 +57,7 @@ def tensor_file(tensors: Mapping[str, Any], metadata: dict[str, str] | None = No
 def remove_leavings(path: Path) -> None:
     """What killed writers of `path` have left beside it."""
     for aside in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
-        aside.unlink(missing_ok=True)
+        shutil.rmtree(aside, ignore_errors=True)
 
 
 def require_free(path: Path) -> None:

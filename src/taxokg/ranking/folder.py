@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 import re
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -72,7 +73,7 @@ def _remove_unused(folder: Path) -> None:
     used = {_LOCK, _CHECKPOINT, *(_stored_name(name, digest) for name, digest in digests.items())}
     for path in folder.iterdir():
         if _is_ours(path) and path.name not in used:
-            path.unlink()
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def _checksum(manifest: dict[str, Any]) -> str:
