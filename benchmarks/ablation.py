@@ -48,7 +48,7 @@ def measure(folder: Path) -> dict[str, list]:
     kb = taxokg.load(folder).train
     meanings = Meanings.of(kb, Reader.fetch(PRESETS["evidence"]["text_model"]))
     with recycled_memory():
-        examples = Examples.joined([part.take(part.right.any(1)) for part in fold_examples(kb, meanings, 0)])
+        examples = Examples.joined(part.take(part.right.any(1)) for part in fold_examples(kb, meanings, 0))
         return {family: figures(examples, family) for family in FAMILIES}
 
 

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 from runner import figure, measured, remembered, table
+from speed import SHARED
 
 import taxokg
 from taxokg.training.memory import needs
 
-ID_MODEL = {"model": "distmult", "encoder": "ids", "dim": 200, "negatives": 64, "sharing": 64, "batch": 4096}
 JOBS = {
-    "DistMult, one epoch": ID_MODEL | {"epochs": 1},
+    "DistMult, one epoch": SHARED | {"model": "distmult", "encoder": "ids", "dim": 200, "epochs": 1},
     "HakeGCN, 120 s": {"model": "hakegcn", "encoder": "ids", "fanout": 8, "optimizer": "adagrad", "learning_rate": 0.1}
     | {"layer_rate": 0.1, "averaging": 0, "time_limit": 120, "epochs": 3},
     "Default model, 300 s": {"time_limit": 300, "epochs": 5},

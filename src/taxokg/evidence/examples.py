@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -28,9 +28,20 @@ class Examples(NamedTuple):
         return Examples(self.sheets.take(rows), *(values[rows] for values in self[1:]))
 
     @classmethod
-    def joined(cls, parts: Sequence[Examples]) -> Examples:
-        sheets, *others = zip(*parts, strict=True)
-        return cls(Sheets.joined(sheets), *map(torch.cat, others))
+    def joined(cls, parts: Iterable[Examples], expected: int = 0) -> Examples:
+        """Each part is copied as it comes. Kept until the end, they would pin four times their size in the heap."""
+        columns: list[Tensor] = []
+        count, sheet_columns = 0, len(Sheets._fields)
+        for part in parts:
+            own, stop = [*part.sheets, *part[1:]], count + len(part.given)
+            columns = columns or [values.new_empty(2 * expected, *values.shape[1:]) for values in own]
+            for column, values in zip(columns, own, strict=True):
+                if stop > len(column):
+                    column.resize_(2 * stop, *values.shape[1:])
+                column[count:stop] = values
+            count = stop
+        columns = [column[:count] for column in columns]
+        return cls(Sheets(*columns[:sheet_columns]), *columns[sheet_columns:])
 
 
 def examples(

@@ -36,14 +36,18 @@ class Clock(NamedTuple):
 
     def gather(self, stage: str, chunks: Iterable[Examples], expected: int, share: float) -> Examples:
         """As many examples as that share of the time allows, and some in any case."""
-        seconds, started, gathered, count = self.share(share), time.monotonic(), [], 0
-        for chunk in chunks:
-            gathered.append(chunk)
-            count += len(chunk.given)
-            self.on_progress(stage, min(count / expected, 1), f"{count:,} questions")
-            if seconds is not None and time.monotonic() - started > seconds and len(gathered) >= 3:
-                break
-        return Examples.joined(gathered)
+        seconds, started = self.share(share), time.monotonic()
+
+        def in_time() -> Iterator[Examples]:
+            count = 0
+            for number, chunk in enumerate(chunks, 1):
+                yield chunk
+                count += len(chunk.given)
+                self.on_progress(stage, min(count / expected, 1), f"{count:,} questions")
+                if seconds is not None and time.monotonic() - started > seconds and number >= 3:
+                    return
+
+        return Examples.joined(in_time(), expected)
 
 
 def fit_judge(

@@ -9,6 +9,7 @@ from torch import Tensor
 from taxokg.kb.names import Floats, Ints
 from taxokg.kernels.jit import kernel
 from taxokg.kernels.threads import in_parallel
+from taxokg.kernels.tiles import AHEAD, fetch_row
 
 
 class Segments(NamedTuple):
@@ -79,6 +80,7 @@ def _forward(
         for k in range(len(total)):
             total[k] = 0
         for edge in range(starts[segment], starts[segment + 1]):
+            fetch_row(nodes, sources[min(edge + AHEAD, len(sources) - 1)])
             node, relation = nodes[sources[edge]], relations[links[edge]]
             if maximum:
                 first, winner = edge == starts[segment], winners[segment]

@@ -15,7 +15,8 @@ from taxokg.kernels.measure_loops import DOT, slopes, with_term
 
 TILE = 64  # vectors that are packed at once
 _LINE = 16  # floats
-_AHEAD = 4
+AHEAD = 4  # rows, for `fetch_row`
+_QUERIES = 2 if LANES == 8 else 4  # in a tile of registers: AVX2 has 16 of those, and AVX-512 and NEON have 32
 
 
 @inline
@@ -55,7 +56,7 @@ def _copy(source: Floats, row: int, second: int, out: Floats, place: int, out_se
 def pack(table: Floats, rows: Ints, out: Floats) -> None:
     half = table.shape[1] // 2
     for place in range(len(rows)):
-        fetch_row(table, rows[min(place + _AHEAD, len(rows) - 1)])
+        fetch_row(table, rows[min(place + AHEAD, len(rows) - 1)])
         _copy(table, rows[place], half, out, place, padded_half(table.shape[1]), half)
 
 
@@ -92,12 +93,12 @@ def _with_terms(measure: int, sums: tuple, query: tuple, candidates: tuple) -> t
 
 
 @inline
-def _four_at(packed: Floats, row: int, x: int, half: int) -> tuple:
+def _four_at(packed: Floats, row: int, x: int, half: int, distinct: int = 4) -> tuple:
     return (
         pair_at(packed, row, x, half),
         pair_at(packed, row + 1, x, half),
-        pair_at(packed, row + 2, x, half),
-        pair_at(packed, row + 3, x, half),
+        pair_at(packed, row + 2 % distinct, x, half),
+        pair_at(packed, row + 3 % distinct, x, half),
     )
 
 
@@ -106,19 +107,21 @@ def measure_all(measure: int, queries: Floats, count: int, candidates: Floats, h
     """The first `count` queries against all the candidates. Every pair is added up in the same order."""
     nothing = (spread(0), spread(0), spread(0), spread(0))
     for j in range(0, len(candidates), 4):
-        for i in range(0, count - 3, 4):
+        for i in range(0, count - count % _QUERIES, _QUERIES):
             a = b = c = d = nothing
             for x in range(0, half, LANES):
                 four = _four_at(candidates, j, x, half)
                 a = _with_terms(measure, a, pair_at(queries, i, x, half), four)
                 b = _with_terms(measure, b, pair_at(queries, i + 1, x, half), four)
-                c = _with_terms(measure, c, pair_at(queries, i + 2, x, half), four)
-                d = _with_terms(measure, d, pair_at(queries, i + 3, x, half), four)
+                if _QUERIES == 4:
+                    c = _with_terms(measure, c, pair_at(queries, i + 2, x, half), four)
+                    d = _with_terms(measure, d, pair_at(queries, i + 3, x, half), four)
             store_sums(out, i, j, a)
             store_sums(out, i + 1, j, b)
-            store_sums(out, i + 2, j, c)
-            store_sums(out, i + 3, j, d)
-        for i in range(count - count % 4, count):
+            if _QUERIES == 4:
+                store_sums(out, i + 2, j, c)
+                store_sums(out, i + 3, j, d)
+        for i in range(count - count % _QUERIES, count):
             a = nothing
             for x in range(0, half, LANES):
                 a = _with_terms(measure, a, pair_at(queries, i, x, half), _four_at(candidates, j, x, half))
@@ -148,21 +151,24 @@ def pull_all(measure: int, weights: Floats, queries: tuple, count: int, candidat
     for i in range(count):
         for j in range(others):
             pairs += weights[i, j] != 0
-    tiled = count - count % 4 if measure == DOT and 4 * pairs > count * others else 0
+    tiled = count - count % _QUERIES if measure == DOT and 4 * pairs > count * others else 0
     for x in range(0, half if tiled else 0, LANES):
-        for i in range(0, tiled, 4):
-            four, (a, b, c, d) = _four_at(queries[0], i, x, half), _four_at(queries[1], i, x, half)
+        for i in range(0, tiled, _QUERIES):
+            four = _four_at(queries[0], i, x, half, _QUERIES)
+            a, b, c, d = _four_at(queries[1], i, x, half, _QUERIES)
             for j in range(others):
                 candidate, grad = pair_at(candidates[0], j, x, half), pair_at(candidates[1], j, x, half)
                 a, grad = _pulled(weights[i, j], four[0], candidate, a, grad)
                 b, grad = _pulled(weights[i + 1, j], four[1], candidate, b, grad)
-                c, grad = _pulled(weights[i + 2, j], four[2], candidate, c, grad)
-                d, grad = _pulled(weights[i + 3, j], four[3], candidate, d, grad)
+                if _QUERIES == 4:
+                    c, grad = _pulled(weights[i + 2, j], four[2], candidate, c, grad)
+                    d, grad = _pulled(weights[i + 3, j], four[3], candidate, d, grad)
                 _store_pair(candidates[1], j, x, half, grad)
             _store_pair(queries[1], i, x, half, a)
             _store_pair(queries[1], i + 1, x, half, b)
-            _store_pair(queries[1], i + 2, x, half, c)
-            _store_pair(queries[1], i + 3, x, half, d)
+            if _QUERIES == 4:
+                _store_pair(queries[1], i + 2, x, half, c)
+                _store_pair(queries[1], i + 3, x, half, d)
     for i in range(tiled, count):
         for j in range(others):
             if weights[i, j] != 0:

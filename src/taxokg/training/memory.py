@@ -13,7 +13,9 @@ from taxokg.models.config import Config
 _GB = 2**30
 _LIBRARIES = 0.6 * _GB
 # Bytes, as benchmarks/scale.py finds them.
-_AN_ENTITY, _AN_EDGE, _AN_EDGE_WITH_LAYERS, _AN_EDGE_WITH_EVIDENCE, _A_PHRASE = 350, 170, 90, 200, 9000
+_AN_ENTITY, _AN_EDGE, _AN_EDGE_WITH_LAYERS, _AN_EDGE_WITH_EVIDENCE, _A_PHRASE = 350, 170, 260, 120, 9000
+_EXAMPLES = 1.2 * _GB  # that the default model's combiners are fitted on, at most
+_EDGES_FOR_ALL_EXAMPLES = 20_000
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -33,6 +35,7 @@ def needs(config: Config, kb: KnowledgeBase, tokens: int, reads_text: bool, work
         "step": 4 * (step + 6 * drawn * config.dim),
         "phrases": entities * _A_PHRASE * reads_text,
     }
+    sizes["graph"] += config.evidence * _EXAMPLES * min(len(kb) / _EDGES_FOR_ALL_EXAMPLES, 1)
     return {name: size / _GB for name, size in sizes.items()}
 
 
