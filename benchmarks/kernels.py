@@ -15,6 +15,7 @@ from taxokg.kernels.measures import compare
 from taxokg.training.optimizers import RowOptimizer
 
 ENTITIES, WIDTH, TURNS = 40_943, 256, 10**6
+SUMS = 8 if LANES == 8 else 12
 
 
 def best_seconds(work: Callable[[], object]) -> float:
@@ -27,7 +28,7 @@ def best_seconds(work: Callable[[], object]) -> float:
 
 
 def register_limit(measure: int) -> float:
-    """Pairs a second, with twelve independent sums and two loads a turn."""
+    """Pairs a second, with as many independent sums as fit in the registers, and two loads for every four."""
 
     @numba.njit
     def terms(sums, qx, qy, a, b, c, d):
@@ -46,12 +47,13 @@ def register_limit(measure: int) -> float:
             row = turn % 8 * 6
             first = terms(first, load(values, row, 0), load(values, row + 1, 0), a, b, c, d)
             second = terms(second, load(values, row + 2, 0), load(values, row + 3, 0), a, b, c, d)
-            third = terms(third, load(values, row + 4, 0), load(values, row + 5, 0), a, b, c, d)
+            if SUMS == 12:
+                third = terms(third, load(values, row + 4, 0), load(values, row + 5, 0), a, b, c, d)
         for row, sums in enumerate((first, second, third)):
             store_sums(values, 48 + row, 0, sums)
 
     values = torch.rand(51, LANES).numpy()
-    return 12 * LANES * TURNS / best_seconds(lambda: spin(values))
+    return SUMS * LANES * TURNS / best_seconds(lambda: spin(values))
 
 
 @torch.no_grad()

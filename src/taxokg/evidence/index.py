@@ -26,6 +26,7 @@ from taxokg.text.reader import on_grid, unit
 _CONTEXT_WIDTH, _USAGE_WIDTH = 128, 48
 _OWN_NAME = 0.3  # an entity is part of its own context, so that a new term has one
 _FEWEST_NEW_CONCEPTS = 30
+_RIVALS_AN_ENTITY = 8  # the rest of a longer vocabulary is mostly about other things
 _WORK_A_QUESTION = 500_000
 
 
@@ -106,7 +107,8 @@ class Index:
 
     def discount(self, allowed: Bools) -> float:
         """For a parent that has no child yet. Whatever chance there is of one, all such candidates share it."""
-        return 1 / (1 + np.count_nonzero(allowed > self.is_concept) / _FEWEST_NEW_CONCEPTS)
+        rivals = min(np.count_nonzero(allowed > self.is_concept), _RIVALS_AN_ENTITY * np.count_nonzero(self.kb.degrees))
+        return 1 / (1 + int(rivals) / _FEWEST_NEW_CONCEPTS)
 
     def _asked(self, given: Ints, relations: Ints, allowed: Bools, named: Ints) -> Asked:
         vectors = torch.from_numpy(self.tables.vectors)
