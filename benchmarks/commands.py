@@ -3,14 +3,13 @@
 import argparse
 import os
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from generate import generate
-from runner import remembered, served, table
+from runner import remembered, seconds_of, served, table
 from runner import taxokg as command
 
 import taxokg
@@ -21,14 +20,8 @@ from taxokg.text.reader import Reader
 Rows = Iterator[tuple[str, float]]
 
 
-def seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
-
-
 def typical(work: Callable[[str], object], terms: list[str]) -> float:
-    return float(np.median([seconds(partial(work, term)) for term in terms]))
+    return float(np.median([seconds_of(partial(work, term)) for term in terms]))
 
 
 def measure(entities: int, folder: Path) -> Rows:
@@ -40,10 +33,10 @@ def measure(entities: int, folder: Path) -> Rows:
     known = rows["0"][-20:].to_list()
     unseen = [f"small {name}" for name in rows["0"].unique(maintain_order=True)[:1000]]
     terms.write_text("\n".join(unseen))
-    yield "Python: `load`", seconds(partial(taxokg.load, data))
+    yield "Python: `load`", seconds_of(partial(taxokg.load, data))
     kb, reader = taxokg.load(data).train, Reader.fetch(PRESETS["evidence"]["text_model"])
     for state in ("encoding phrases", "the same from the cache"):
-        yield f"Python: {state}", seconds(partial(Meanings.of, kb, reader))
+        yield f"Python: {state}", seconds_of(partial(Meanings.of, kb, reader))
     for title, *words in (
         ("`--help`", "--help"),
         ("`inspect`", "inspect", data),
@@ -60,9 +53,9 @@ def measure(entities: int, folder: Path) -> Rows:
         ("`export --with-kb`", "export", model, "--with-kb", "-o", folder / "out.tsv"),
     ):
         yield f"Command: {title}", command(words, os.cpu_count() or 1)[1]
-    yield "Python: `Model.load`", seconds(partial(taxokg.Model.load, model))
+    yield "Python: `Model.load`", seconds_of(partial(taxokg.Model.load, model))
     loaded = taxokg.Model.load(model)
-    yield "Python: `save`", seconds(partial(loaded.save, folder / "copy"))
+    yield "Python: `save`", seconds_of(partial(loaded.save, folder / "copy"))
     yield "Python: `classify`, known term", typical(loaded.classify, known)
     yield "Python: `classify`, unseen term", typical(loaded.classify, unseen[:20])
     yield "Python: `predict` a tail", typical(lambda term: loaded.predict((term, "r0", "?")), known)

@@ -1,12 +1,11 @@
 """Each kernel beside the limit of one core: the same arithmetic on registers alone, or a plain copy of memory."""
 
-import time
 from collections.abc import Callable
 
 import numba
 import numpy as np
 import torch
-from runner import table
+from runner import seconds_of, table
 
 from taxokg.kernels.aggregation import Segments, aggregate
 from taxokg.kernels.lanes import LANES, load, spread, store_sums
@@ -19,12 +18,7 @@ SUMS = 8 if LANES == 8 else 12
 
 
 def best_seconds(work: Callable[[], object]) -> float:
-    seconds = []
-    for _ in range(6):
-        started = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - started)
-    return min(seconds)
+    return min(seconds_of(work) for _ in range(6))
 
 
 def register_limit(measure: int) -> float:

@@ -78,6 +78,12 @@ def served(model: Path) -> Iterator[httpx.Client]:
             server.terminate()
 
 
+def seconds_of(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
 def remembered(path: Path, work: Callable[[], Any]) -> Any:
     """The result of `work`, which is kept as JSON so that a benchmark can resume."""
     if not path.exists():

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from runner import figure, measured, remembered, table
+from runner import figure, measured, remembered, seconds_of, table
 from speed import SHARED
 
 import taxokg
@@ -36,11 +36,6 @@ def training(data: str, output: str, job: str) -> dict:
 
 
 def answering(output: str) -> dict:
-    def seconds(work) -> float:
-        started = time.perf_counter()
-        work()
-        return time.perf_counter() - started
-
     started, model = time.perf_counter(), taxokg.Model.load(output)
     names = model.kb.entities.take(np.random.default_rng(0).integers(len(model.kb.entities), size=21)).ids
     model.classify([names[0], "unseen"])
@@ -51,7 +46,7 @@ def answering(output: str) -> dict:
         [partial(model.predict, (name, "r0", "?")) for name in names[1:]],
         [partial(model.classify, f"new {name}") for name in names[1:6]],
     )
-    return {"ready": ready, "queries": [float(np.median([seconds(work) for work in own])) for own in works]}
+    return {"ready": ready, "queries": [float(np.median([seconds_of(work) for work in own])) for own in works]}
 
 
 def in_process(*words: object) -> dict:
