@@ -12,19 +12,19 @@ import torch
 from runner import remembered, table
 
 import taxokg
+from taxokg.embedding.presets import PRESETS
+from taxokg.embedding.training.process import recycled_memory
 from taxokg.evaluation.metrics import concept_metrics
-from taxokg.evidence.examples import Examples
-from taxokg.evidence.fitting import fold_examples
-from taxokg.evidence.judge import Judge
-from taxokg.evidence.learning import fit_members
-from taxokg.evidence.links import UP
-from taxokg.evidence.sheets import Sheets, without
-from taxokg.evidence.shortlist import FEATURES
 from taxokg.kernels.jit import has_bfloat16
-from taxokg.models.presets import PRESETS
-from taxokg.text.meanings import Meanings
-from taxokg.text.reader import Reader
-from taxokg.training.process import recycled_memory
+from taxokg.reranker.examples import Examples
+from taxokg.reranker.fitting import fold_examples
+from taxokg.reranker.judge import Judge
+from taxokg.reranker.learning import fit_members
+from taxokg.reranker.links import UP
+from taxokg.reranker.sheets import Sheets, without
+from taxokg.reranker.shortlist import FEATURES
+from taxokg.text.embeddings import TextEmbeddings
+from taxokg.text.encoder import TextEncoder
 
 NOTHING = "nothing"
 FAMILIES = [NOTHING, *dict.fromkeys(family for _, family in FEATURES[1:])]
@@ -46,9 +46,9 @@ def figures(examples: Examples, family: str) -> list[float | None]:
 
 def measure(folder: Path) -> dict[str, list]:
     kb = taxokg.load(folder).train
-    meanings = Meanings.of(kb, Reader.fetch(PRESETS["evidence"]["text_model"]))
+    text_embeddings = TextEmbeddings.of(kb, TextEncoder.fetch(PRESETS["evidence"]["text_model"]))
     with recycled_memory():
-        examples = Examples.joined(part.take(part.right.any(1)) for part in fold_examples(kb, meanings, 0))
+        examples = Examples.joined(part.take(part.right.any(1)) for part in fold_examples(kb, text_embeddings, 0))
         return {family: figures(examples, family) for family in FAMILIES}
 
 

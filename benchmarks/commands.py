@@ -13,9 +13,9 @@ from runner import remembered, seconds_of, served, table
 from runner import taxokg as command
 
 import taxokg
-from taxokg.models.presets import PRESETS
-from taxokg.text.meanings import Meanings
-from taxokg.text.reader import Reader
+from taxokg.embedding.presets import PRESETS
+from taxokg.text.embeddings import TextEmbeddings
+from taxokg.text.encoder import TextEncoder
 
 Rows = Iterator[tuple[str, float]]
 
@@ -34,9 +34,9 @@ def measure(entities: int, folder: Path) -> Rows:
     unseen = [f"small {name}" for name in rows["0"].unique(maintain_order=True)[:1000]]
     terms.write_text("\n".join(unseen))
     yield "Python: `load`", seconds_of(partial(taxokg.load, data))
-    kb, reader = taxokg.load(data).train, Reader.fetch(PRESETS["evidence"]["text_model"])
+    kb, encoder = taxokg.load(data).train, TextEncoder.fetch(PRESETS["evidence"]["text_model"])
     for state in ("encoding phrases", "the same from the cache"):
-        yield f"Python: {state}", seconds_of(partial(Meanings.of, kb, reader))
+        yield f"Python: {state}", seconds_of(partial(TextEmbeddings.of, kb, encoder))
     for title, *words in (
         ("`--help`", "--help"),
         ("`inspect`", "inspect", data),

@@ -11,7 +11,7 @@ from runner import figure, remembered, table
 from runner import taxokg as command
 
 import taxokg
-from taxokg.evaluation.protocol import Exam
+from taxokg.evaluation.protocol import Evaluator
 
 OPEN = ["music", "general-reverb", "commonsense", "wikidata"]
 SETS = {name: (f"taxokg/{name}", []) for name in OPEN} | {
@@ -29,8 +29,8 @@ def measure(name: str, options: argparse.Namespace) -> dict:
     result = {"seconds": seconds, "megabytes": megabytes, "test": taxokg.evaluate(model, data)}
     result["Embedding model alone"] = taxokg.evaluate(replace(model, judge=None), data)
     if name in OPEN:
-        exam = Exam(model.kb, data.test, [data.valid])
-        result["Signals alone"] = exam.take(replace(model.scorer(exam.kb), signals_only=True))[0]
+        evaluator = Evaluator(model.kb, data.test, [data.valid])
+        result["Signals alone"] = evaluator.evaluate(replace(model.scorer(evaluator.kb), signals_only=True))[0]
     if (folder / "test_negatives.txt").exists():
         result["accuracy"] = triple_accuracy(model, folder)
     return result
@@ -45,7 +45,7 @@ def triple_accuracy(model: taxokg.Model, folder: Path) -> float:
             for kind in ("", "_negatives")
         )
         edges = np.concatenate([true, false])
-        return edges[:, 1], model.scorer(model.kb).whole(edges), np.arange(len(edges)) < len(true)
+        return edges[:, 1], model.scorer(model.kb).score_triples(edges), np.arange(len(edges)) < len(true)
 
     def threshold(scores: np.ndarray, truths: np.ndarray) -> float:
         return max(scores, key=lambda cut: np.mean((scores >= cut) == truths))

@@ -11,8 +11,8 @@ from generate import generate
 from runner import table
 
 import taxokg
+from taxokg.embedding.network import NetworkScorer
 from taxokg.kernels import measures
-from taxokg.models.network import NetworkScorer
 
 MODELS = {"transe": {"dim": 200}, "rotate": {"dim": 512}, "hake": {"dim": 512}}
 
@@ -25,7 +25,7 @@ def rates(data: taxokg.Dataset, model: str, device: str) -> tuple[float, float]:
     scorer, seconds = NetworkScorer(network, network.view(trained.kb)), []
     for _ in range(5):
         started = time.perf_counter()
-        scorer.against(everyone[:256], np.ones(256, np.int64), False, everyone)
+        scorer.score_candidates(everyone[:256], np.ones(256, np.int64), False, everyone)
         seconds.append(time.perf_counter() - started)
     return 4096 / np.median(np.diff(ticks)), 256 / np.median(seconds)
 

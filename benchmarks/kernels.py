@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from runner import seconds_of, table
 
+from taxokg.embedding.training.optimizers import RowOptimizer
 from taxokg.kernels.aggregation import Segments, aggregate
 from taxokg.kernels.lanes import LANES, load, spread, store_sums
 from taxokg.kernels.measure_loops import DOT, L1, MODULI, SINES, with_term
 from taxokg.kernels.measures import compare
-from taxokg.training.optimizers import RowOptimizer
 
 ENTITIES, WIDTH, TURNS = 40_943, 256, 10**6
 SUMS = 8 if LANES == 8 else 12

@@ -7,8 +7,8 @@ import numpy as np
 from runner import figure, table
 
 import taxokg
-from taxokg.kb.names import Names
-from taxokg.text.reader import Reader
+from taxokg.kb.vocabulary import Vocabulary
+from taxokg.text.encoder import TextEncoder
 
 _SHARE, _MOST = 0.1, 1000
 
@@ -20,10 +20,12 @@ def measure(path: Path) -> list[object]:
     model = taxokg.train(kb.only(kb.edges[~np.isin(kb.edges[:, ::2], held).any(axis=1)]))
     parents = [{kb.entities.ids[n] for n in kb.taxonomy[kb.taxonomy[:, 0] == leaf, 2]} for leaf in held]
     # Under an id of its own, a leaf is not taken for another category with the same label.
-    new = Names(tuple(f"new {n}" for n in held), kb.entities.take(held).labels)
+    new = Vocabulary(tuple(f"new {n}" for n in held), kb.entities.take(held).labels)
     results = model.classify(new.ids, facts=taxokg.KnowledgeBase(new))
-    known, reader = model.kb, Reader.fetch(model.config.text_model)
-    cosines = reader.vectors(new.labels).astype(np.float32) @ reader.vectors(known.entities.labels).astype(np.float32).T
+    known, encoder = model.kb, TextEncoder.fetch(model.config.text_model)
+    cosines = (
+        encoder.vectors(new.labels).astype(np.float32) @ encoder.vectors(known.entities.labels).astype(np.float32).T
+    )
     by_child = np.zeros_like(cosines) - 1
     np.maximum.at(by_child.T, known.taxonomy[:, 2], cosines[:, known.taxonomy[:, 0]].T)
     searches = (known.concepts[np.argsort(-scores[:, known.concepts])[:, :10]] for scores in (cosines, by_child))

@@ -13,7 +13,7 @@ from runner import figure, measured, remembered, seconds_of, table
 from speed import SHARED
 
 import taxokg
-from taxokg.training.memory import needs
+from taxokg.embedding.training.memory import needs
 
 JOBS = {
     "DistMult, one epoch": SHARED | {"model": "distmult", "encoder": "ids", "dim": 200, "epochs": 1},

@@ -7,15 +7,15 @@ import torch
 from timing import Pace, Race, run
 
 import taxokg
-from taxokg.kb.names import Names
-from taxokg.models.network import Network, NetworkScorer
-from taxokg.models.presets import resolve
-from taxokg.training.loop import Stage, Trainer
+from taxokg.embedding.network import Network, NetworkScorer
+from taxokg.embedding.presets import resolve
+from taxokg.embedding.training.trainer import Stage, Trainer
+from taxokg.kb.vocabulary import Vocabulary
 
 
 def knowledge_base(data: dict, split: str) -> taxokg.KnowledgeBase:
-    relations = Names.of(["", *map(str, range(data["relations"]))])  # relation 0 is the taxonomy
-    names = taxokg.KnowledgeBase(Names.of(map(str, range(data["entities"]))), relations, has_text=False)
+    relations = Vocabulary.of(["", *map(str, range(data["relations"]))])  # relation 0 is the taxonomy
+    names = taxokg.KnowledgeBase(Vocabulary.of(map(str, range(data["entities"]))), relations, has_text=False)
     return names.with_edges(data[split] + [0, 1, 0])
 
 
@@ -43,7 +43,7 @@ def quality(data: dict, race: dict, **settings) -> dict:
             own = scorer()
             clock.check(
                 lambda given, links, inverse: torch.from_numpy(
-                    own.against(given.numpy(), links.numpy() + 1, inverse, everyone)
+                    own.score_candidates(given.numpy(), links.numpy() + 1, inverse, everyone)
                 )
             )
 

@@ -4,19 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from taxokg.config import Config
     from taxokg.errors import InputError
     from taxokg.formats.loading import load
     from taxokg.formats.operations import align, convert, inspect, split
-    from taxokg.kb.base import Dataset, KnowledgeBase
+    from taxokg.kb.graph import Dataset, KnowledgeBase
     from taxokg.metagraph.operations import build_metagraph, similar
-    from taxokg.models.config import Config
-    from taxokg.ranking.evaluate import evaluate
-    from taxokg.ranking.model import Model
-    from taxokg.ranking.train import train
-    from taxokg.review.completion import complete
+    from taxokg.model import Model
     from taxokg.review.exporting import export
-    from taxokg.review.server import serve
+    from taxokg.review.server.app import serve
     from taxokg.review.updating import update
+    from taxokg.tasks.complete import complete
+    from taxokg.tasks.evaluate import evaluate
+    from taxokg.train import train
 
 __all__ = [
     "Config",
@@ -41,24 +41,24 @@ __all__ = [
 
 # Each name is imported on first use, so that the command line starts without PyTorch.
 _HOMES = {
-    "Config": "models.config",
-    "Dataset": "kb.base",
+    "Config": "config",
+    "Dataset": "kb.graph",
     "InputError": "errors",
-    "KnowledgeBase": "kb.base",
-    "Model": "ranking.model",
+    "KnowledgeBase": "kb.graph",
+    "Model": "model",
     "align": "formats.operations",
     "build_metagraph": "metagraph.operations",
     "similar": "metagraph.operations",
-    "complete": "review.completion",
+    "complete": "tasks.complete",
     "export": "review.exporting",
-    "serve": "review.server",
+    "serve": "review.server.app",
     "update": "review.updating",
     "convert": "formats.operations",
-    "evaluate": "ranking.evaluate",
+    "evaluate": "tasks.evaluate",
     "inspect": "formats.operations",
     "load": "formats.loading",
     "split": "formats.operations",
-    "train": "ranking.train",
+    "train": "train",
 }
 
 

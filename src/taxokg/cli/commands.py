@@ -54,8 +54,8 @@ def train(
     language: Language = None,
 ) -> None:
     """Train a model."""
-    from taxokg.models.config import checked
-    from taxokg.ranking.train import train_together
+    from taxokg.config import checked
+    from taxokg.train import train_together
 
     options = {
         "model": model,
@@ -156,7 +156,7 @@ def evaluate(
     report = taxokg.evaluate(trained, asked, split=split, sheet=sheet, sample=sample, judged=judged)
     display.figures(report, json)
     if html is not None:
-        from taxokg.review.report import write_report
+        from taxokg.evaluation.report import write_report
 
         write_report(trained, report, html)
 

@@ -15,9 +15,9 @@ from taxokg.cli import printable
 
 if TYPE_CHECKING:
     from taxokg import Dataset, Model
+    from taxokg.embedding.training.trainer import OnProgress
     from taxokg.metagraph.operations import Similar
-    from taxokg.ranking.queries import Answer, Result
-    from taxokg.training.loop import OnProgress
+    from taxokg.queries import Answer, Result
 
 log = logging.getLogger("taxokg")
 
@@ -59,7 +59,7 @@ def trained(model: Model, output: Path) -> None:
 
 
 def interrupted(output: Path) -> None:
-    from taxokg.ranking.folder import checkpoint_path
+    from taxokg.formats.folder import checkpoint_path
 
     kept = checkpoint_path(output).exists()
     log.info("Interrupted. %s", "Run the same command with --resume to go on." if kept else "Nothing was written.")

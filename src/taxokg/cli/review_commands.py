@@ -36,7 +36,7 @@ def complete(
     as_json: Json = False,
 ) -> None:
     """Suggest missing edges, parents for new terms, doubtful edges or duplicates."""
-    from taxokg.review.completion import complete
+    from taxokg.tasks.complete import complete
 
     filters: dict[str, Any] = {"kind": kind, "min_probability": min_probability, "relations": relation or ()}
     found = complete(model, output, count=count, under=under, terms=terms, facts=facts, **filters)
@@ -62,7 +62,7 @@ def serve(
     facts: Facts = None,
 ) -> None:
     """Review suggestions in a browser, and answer queries as JSON."""
-    from taxokg.review.server import serve
+    from taxokg.review.server.app import serve
 
     serve(model, host=host, port=port, token=token, terms=terms, facts=facts)
 

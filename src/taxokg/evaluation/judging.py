@@ -9,8 +9,8 @@ import polars as pl
 from taxokg.errors import InputError
 from taxokg.evaluation.protocol import Proposals, Report, proposed_rows
 from taxokg.formats.text import read_delimited, refuse
-from taxokg.kb.base import KnowledgeBase
-from taxokg.kb.questions import oriented
+from taxokg.kb.adjacency import oriented
+from taxokg.kb.graph import KnowledgeBase
 
 _TASKS = ("concepts", "facts")
 _YES, _NO = ["yes", "y", "1", "true"], ["no", "n", "0", "false"]

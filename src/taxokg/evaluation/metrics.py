@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from taxokg.kb.names import Bools, Floats, Ints, Reals
+from taxokg.arrays import Bools, Floats, Ints, Reals
 
 PerQuery = dict[str, NDArray[np.floating]]
 MAP_DEPTH = 15

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from taxokg.arrays import Bools, Ints
 from taxokg.evaluation.metrics import PerQuery, concept_metrics, evenness, fact_metrics, means, reliability
 from taxokg.evaluation.ranks import Pool, Ranked, rank
-from taxokg.kb.base import KnowledgeBase
-from taxokg.kb.names import Bools, Ints
-from taxokg.kb.questions import KnownAnswers, oriented
-from taxokg.models.scorer import NOT_RERANKED, Scorer
+from taxokg.kb.adjacency import oriented
+from taxokg.kb.graph import KnowledgeBase
+from taxokg.scorer import NOT_RERANKED, Scorer
 
 Report = dict[str, Any]
 TOP = 5
@@ -26,7 +26,7 @@ class Proposals(NamedTuple):
     best: Ints
 
 
-class Exam:
+class Evaluator:
     """The edges of `asked`, set as questions for a model that knows `kb`.
 
     The edges of `others` are filtered and their names are candidates, but the model never reads them: its scorer
@@ -42,7 +42,7 @@ class Exam:
         self.asked = kb.with_edges(located[-1])
         known = kb.with_edges(np.concatenate([kb.edges, *located[:-1]]))
         everything = kb.with_edges(np.concatenate([known.edges, self.asked.edges]))
-        self._answers = [(KnownAnswers(known, side), KnownAnswers(self.asked, side)) for side in (False, True)]
+        self._answers = known.adjacency, self.asked.adjacency
         self.concepts = Pool(everything.concepts, len(kb.entities))
         # An entity that a file declares without any edge is a candidate too.
         in_facts = everything.in_facts | (everything.degrees == 0)
@@ -56,7 +56,7 @@ class Exam:
         self.taxonomy = self.taxonomy[np.isin(self.taxonomy[:, 0], terms)]
         self.facts = rng.permutation(self.facts)[:most]
 
-    def take(self, scorer: Scorer, top: int = TOP) -> tuple[Report, list[Proposals]]:
+    def evaluate(self, scorer: Scorer, top: int = TOP) -> tuple[Report, list[Proposals]]:
         """The figures of both tasks, and the `top` answers behind freshness and diversity."""
         depth = max(top, _CALIBRATED_TOP) if scorer.calibrated else top
         concepts = self._ask(scorer, self.taxonomy, False, self.concepts, depth)
@@ -94,7 +94,7 @@ class Exam:
         return {"recall": recall, **reliability(expit(np.concatenate(scores)), np.concatenate(right))}
 
     def _ask(self, scorer: Scorer, edges: Ints, inverse: bool, pool: Pool, top: int) -> Ranked:
-        return rank(scorer, oriented(edges, inverse), inverse, pool, *self._answers[inverse], top)
+        return rank(scorer, oriented(edges, inverse), inverse, pool, *self._answers, top)
 
     def _figures(self, metrics: PerQuery, seen: Bools, proposals: list[Proposals]) -> Report:
         figures: Report = means(metrics, np.ones_like(seen))

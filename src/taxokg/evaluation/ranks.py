@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from taxokg.kb.names import Floats, Ints, Reals
-from taxokg.kb.questions import KnownAnswers
+from taxokg.arrays import Floats, Ints, Reals
+from taxokg.kb.adjacency import Adjacency
 from taxokg.kernels.jit import kernel
 from taxokg.kernels.selection import keep_best
-from taxokg.models.scorer import Scorer, questions_at_once
+from taxokg.scorer import Scorer, questions_at_once
 
 _BLOCK = 128
 
@@ -22,9 +22,9 @@ class Pool:
         self.columns = np.full(entities, -1)
         self.columns[candidates] = np.arange(len(candidates))
 
-    def cells(self, known: KnownAnswers, questions: Ints) -> tuple[Ints, Ints]:
-        """Where the known answers to `questions` stand in their table of scores."""
-        rows, answers = known.pairs(*questions.T)
+    def cells(self, known: Adjacency, anchors: Ints, relations: Ints) -> tuple[Ints, Ints]:
+        """Where the known answers to queries with directed `relations` stand in their table of scores."""
+        rows, answers = known.answers(anchors, relations)
         columns = self.columns[answers]
         return rows[columns >= 0], columns[columns >= 0]
 
@@ -43,11 +43,11 @@ def scored_chunks(scorer: Scorer, questions: Ints, inverse: bool, pool: Pool) ->
     size = questions_at_once(int(scorer.team.latest(len(pool.candidates))))
     for start in range(0, len(questions), size):
         chunk = questions[start : start + size]
-        yield start, chunk, scorer.against(chunk[:, 0], chunk[:, 1], inverse, pool.candidates)
+        yield start, chunk, scorer.score_candidates(chunk[:, 0], chunk[:, 1], inverse, pool.candidates)
 
 
 def rank(
-    scorer: Scorer, rows: Ints, inverse: bool, pool: Pool, known: KnownAnswers, held_out: KnownAnswers, top: int
+    scorer: Scorer, rows: Ints, inverse: bool, pool: Pool, known: Adjacency, held_out: Adjacency, top: int
 ) -> Ranked:
     """The rank of each row's (given, relation, answer) among the candidates that are neither known nor held out."""
     team = scorer.team
@@ -58,15 +58,15 @@ def rank(
     own, best_scores = np.empty(len(rows), np.float32), np.full(best.shape, -np.inf, np.float32)
     for start, chunk, scores in scored_chunks(scorer, questions, inverse, pool):
         asked = np.flatnonzero((question_of_row >= start) & (question_of_row < start + len(chunk)))
-        owners = question_of_row[asked] - start
+        owners, queries = question_of_row[asked] - start, (chunk[:, 0], 2 * chunk[:, 1] + inverse)
         columns, held = pool.columns[rows[asked, 2]], np.zeros(len(asked), np.float32)
         held[columns >= 0] = scores[owners[columns >= 0], columns[columns >= 0]]
         own[asked] = team.total(held)
-        scores[pool.cells(known, chunk)] = -np.inf
+        scores[pool.cells(known, *queries)] = -np.inf
         if top:
             columns, best_scores[start : start + len(chunk)] = _best_of_rows(scores, top)
             best[start : start + len(chunk)] = np.append(pool.candidates, -1)[columns]
-        scores[pool.cells(held_out, chunk)] = -np.inf
+        scores[pool.cells(held_out, *queries)] = -np.inf
         ranks[asked] = 1 + team.total(_places_above(scores, owners, own[asked]))
     return Ranked(ranks, questions, question_of_row, own, best_scores, best)
 

@@ -10,8 +10,8 @@ from taxokg.errors import InputError
 from taxokg.formats.edges import distinct_edges
 from taxokg.formats.headers import TRIPLE, find_header, usual_roles
 from taxokg.formats.text import columns, read_tabbed, refuse, write_tabbed
-from taxokg.kb.base import IS_A_ID, Dataset, KnowledgeBase
-from taxokg.kb.names import Names
+from taxokg.kb.graph import IS_A_ID, Dataset, KnowledgeBase
+from taxokg.kb.vocabulary import Vocabulary
 
 log = logging.getLogger("taxokg")
 
@@ -117,7 +117,7 @@ def _read_labels(path: Path | None, encoding: str | None) -> dict[str, str]:
     return dict(table.select("id", "text").iter_rows())
 
 
-def _write_labels(names: Names, path: Path) -> None:
+def _write_labels(names: Vocabulary, path: Path) -> None:
     table = pl.DataFrame({"id": names.ids, "text": names.labels}, schema={"id": pl.String, "text": pl.String})
     table = table.filter((pl.col("id") != pl.col("text")) & (pl.col("id") != IS_A_ID))
     if len(table):

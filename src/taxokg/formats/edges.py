@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 import polars as pl
 
 from taxokg.formats.text import refuse
-from taxokg.kb.base import KnowledgeBase
+from taxokg.kb.graph import KnowledgeBase
 
 log = logging.getLogger("taxokg")
 

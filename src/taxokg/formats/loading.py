@@ -21,7 +21,7 @@ from taxokg.formats.reading import Reading
 from taxokg.formats.records import is_frame, read_frame, read_json_lines, read_parquet
 from taxokg.formats.tables import read_table
 from taxokg.formats.workbook import read_workbook
-from taxokg.kb.base import Dataset, KnowledgeBase
+from taxokg.kb.graph import Dataset, KnowledgeBase
 
 log = logging.getLogger("taxokg")
 

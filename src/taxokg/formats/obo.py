@@ -13,9 +13,9 @@ from taxokg.formats.files import read_text
 from taxokg.formats.reading import Reading, further_is_a
 from taxokg.formats.text import require_short, tidied_text
 from taxokg.formats.vocabulary import OBO_ID, SOME, SUBCLASS, iri_of
-from taxokg.kb.base import IS_A_ID, KnowledgeBase
-from taxokg.kb.names import Details, Names, distinct
-from taxokg.kb.origin import Origin
+from taxokg.kb.graph import IS_A_ID, KnowledgeBase
+from taxokg.kb.provenance import Provenance
+from taxokg.kb.vocabulary import Details, Vocabulary, distinct
 
 _USED_TAGS = ("name", "def", "synonym", "is_obsolete", "is_a", "relationship")
 
@@ -55,8 +55,8 @@ def read_obo(path: Path, reading: Reading) -> KnowledgeBase:
         "duplicate edge(s)": len(stated) - sum(map(len, edges.values())),
     }
     report_left_out(path, counts, " Writing OBO puts them back.")
-    origin = Origin(kb.origin.notes, last_obo_id=_last_id(terms), obo=tuple(text.strip() for text in rest))
-    kb = replace(kb, origin=origin).with_names(_names(terms, path), _names(used, path))
+    provenance = Provenance(kb.provenance.notes, last_obo_id=_last_id(terms), obo=tuple(text.strip() for text in rest))
+    kb = replace(kb, provenance=provenance).with_names(_names(terms, path), _names(used, path))
     require_short(kb.entities.ids + kb.relations.ids, path)
     return kb
 
@@ -102,7 +102,7 @@ def _edges(terms: dict[str, list[Any]], further: set[str]) -> Iterator[tuple[Edg
                 yield (name, IS_A_ID if is_a else relation, tail), iri_of(relation) if is_a else SOME
 
 
-def _names(frames: dict[str, list[Any]], path: Path) -> Names:
+def _names(frames: dict[str, list[Any]], path: Path) -> Vocabulary:
     labels, details = [], {}
     for name, clauses in frames.items():
         by_tag = defaultdict(list)
@@ -118,7 +118,7 @@ def _names(frames: dict[str, list[Any]], path: Path) -> Names:
             any(clause.obsolete for clause in by_tag["is_obsolete"]),
             obo=(f"id: {name}", *map(str, clauses)),  # with its id, so that even a bare frame leaves a trace
         )
-    return Names(tuple(frames), tuple(labels), details)
+    return Vocabulary(tuple(frames), tuple(labels), details)
 
 
 def _last_id(terms: dict[str, list[Any]]) -> str:

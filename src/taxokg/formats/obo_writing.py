@@ -8,8 +8,8 @@ from pathlib import Path
 
 from taxokg.formats.text import tidied_text
 from taxokg.formats.vocabulary import OBO_ID, TAXONOMY, edges_with_predicates, id_of, is_iri
-from taxokg.kb.base import IS_A, KnowledgeBase
-from taxokg.kb.names import Details
+from taxokg.kb.graph import IS_A, KnowledgeBase
+from taxokg.kb.vocabulary import Details
 
 log = logging.getLogger("taxokg")
 
@@ -39,13 +39,13 @@ def obo_bytes(kb: KnowledgeBase, path: Path) -> bytes:
             edges[head][clause] = "" if label == kb.entities.ids[tail] else f" ! {' '.join(label.split())}"
 
     # The first block of an OBO source is its header, and that of any further source has no place.
-    header, *rest = kb.origin.obo or ["format-version: 1.4"]
+    header, *rest = kb.provenance.obo or ["format-version: 1.4"]
     blocks = [header]
     all_details = kb.entities.all_details
     for number in sorted(range(len(ids)), key=ids.__getitem__):
         name, label, details = kb.entities.ids[number], kb.entities.labels[number], all_details[number]
         # A term that an OBO source only points to is defined in another ontology.
-        is_imported = kb.origin.obo and ids[number] == name == label and name not in kb.entities.details
+        is_imported = kb.provenance.obo and ids[number] == name == label and name not in kb.entities.details
         if number in edges or not is_imported or not kb.degrees[number] or ":" not in name:
             kept = [line for line in details.obo[1:] if not _EDGE.match(line) or _clause(line) in edges[number]]
             stated = set(map(_clause, kept))
@@ -60,9 +60,9 @@ def obo_bytes(kb: KnowledgeBase, path: Path) -> bytes:
 def _entity_ids(kb: KnowledgeBase, path: Path) -> list[str]:
     """A term that is new to an OBO source gets the next number under the source's prefix."""
     ids = [_ident(name) for name in kb.entities.ids]
-    if not kb.origin.last_obo_id:
+    if not kb.provenance.last_obo_id:
         return ids
-    prefix, _, digits = kb.origin.last_obo_id.partition(":")
+    prefix, _, digits = kb.provenance.last_obo_id.partition(":")
     numbered = [OBO_ID.fullmatch(name) for name in kb.entities.ids]
     last = max([int(digits), *(int(match[2]) for match in numbered if match and match[1] == prefix)])
     new = [

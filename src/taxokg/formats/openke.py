@@ -5,17 +5,18 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from taxokg.arrays import Ints
 from taxokg.errors import InputError
 from taxokg.formats.benchmark import find, labelled
 from taxokg.formats.text import columns, read_tabbed, refuse
-from taxokg.kb.base import Dataset, KnowledgeBase
-from taxokg.kb.names import Ints, Names
+from taxokg.kb.graph import Dataset, KnowledgeBase
+from taxokg.kb.vocabulary import Vocabulary
 
 
 def read_openke(folder: Path, encoding: str | None) -> Dataset:
     entities, relations = (_read_names(folder, kind, encoding) for kind in ("entity", "relation"))
     declared = KnowledgeBase(
-        Names.of(entities["name"]), KnowledgeBase().relations.joined(Names.of(relations["name"]))[0]
+        Vocabulary.of(entities["name"]), KnowledgeBase().relations.joined(Vocabulary.of(relations["name"]))[0]
     )
     train, valid, test = (
         _read_edges(find(folder, f"{split}2id"), entities["number"], relations["number"])

@@ -12,7 +12,7 @@ from taxokg.formats.output import new_folder
 from taxokg.formats.reading import Reading
 from taxokg.formats.writing import require_writable, write
 from taxokg.kb.alignment import aligned
-from taxokg.kb.base import Dataset, KnowledgeBase
+from taxokg.kb.graph import Dataset, KnowledgeBase
 from taxokg.kb.splits import split_edges
 from taxokg.kb.statistics import statistics
 

@@ -12,8 +12,8 @@ import polars as pl
 from taxokg.errors import InputError
 from taxokg.formats.edges import distinct_edges, report_left_out
 from taxokg.formats.text import MOST_CHARACTERS, guarded, is_one_column, refuse
-from taxokg.kb.base import IS_A_ID, KnowledgeBase
-from taxokg.kb.names import Names
+from taxokg.kb.graph import IS_A_ID, KnowledgeBase
+from taxokg.kb.vocabulary import Vocabulary
 
 log = logging.getLogger("taxokg")
 
@@ -60,7 +60,7 @@ def read_paths(table: pl.DataFrame, source: object) -> KnowledgeBase:
     kb = distinct_edges(pl.DataFrame(edges, ["head", "relation", "tail"], orient="row"), source)
     if rows["id"][0] not in kb.entities.numbers:
         log.warning("%s, line %d: read as a category. If it is a title, start it with '# '.", source, rows["line"][0])
-    return kb.with_names(Names(tuple(labels), tuple(labels.values())))
+    return kb.with_names(Vocabulary(tuple(labels), tuple(labels.values())))
 
 
 def _with_ids(rows: pl.DataFrame, source: object) -> pl.DataFrame:

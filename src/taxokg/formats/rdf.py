@@ -28,10 +28,10 @@ from taxokg.formats.vocabulary import (
     iri_of,
     label_of,
 )
-from taxokg.kb.base import IS_A_ID, KnowledgeBase
-from taxokg.kb.names import Names, local_name
-from taxokg.kb.origin import Origin
+from taxokg.kb.graph import IS_A_ID, KnowledgeBase
+from taxokg.kb.provenance import Provenance
 from taxokg.kb.spellings import W3C
+from taxokg.kb.vocabulary import Vocabulary, local_name
 
 _TAXONOMY = {expanded(name): name for name in TAXONOMY}
 _VOCABULARY = tuple(W3C.values())
@@ -102,7 +102,7 @@ def read_rdf(path: Path, reading: Reading) -> KnowledgeBase:
     kb = stated_edges(edges)
     nodes = {graph.id(node): node for node in graph.about if isinstance(node, NamedNode)}
     declared = [name for name, node in nodes.items() if graph.is_declared(node) and name not in kb.relations.numbers]
-    kb = kb.with_names(Names.of(sorted(declared)))
+    kb = kb.with_names(Vocabulary.of(sorted(declared)))
     if not kb.entities:
         raise InputError(f"{path}: has no terms and no statements between named things. Check that it is RDF.")
 
@@ -114,18 +114,20 @@ def read_rdf(path: Path, reading: Reading) -> KnowledgeBase:
         owner = graph.id(triple.subject) if isinstance(triple.subject, NamedNode) else None
         statements[owner if owner in texts and not isinstance(triple.object, BlankNode) else None].append(f"{triple} .")
 
-    def names(ids: tuple[str, ...]) -> Names:
+    def names(ids: tuple[str, ...]) -> Vocabulary:
         details = {name: replace(texts[name][1], rdf=tuple(statements[name])) for name in ids}
         labels = tuple(texts[name][0] for name in ids)
         require_short([*ids, *labels, *(text for own in details.values() for text in own.synonyms)], path)
-        return Names(ids, labels, details)
+        return Vocabulary(ids, labels, details)
 
     _report(path, kept, used=sum(count for _, _, count in texts.values()))
     types = (name for node in nodes.values() for name in _CLASS_TYPES if name in graph.types.get(node, ()))
     iris = (iri_of(name) for name in kb.entities.ids)
     namespace = _most_common(iri.removesuffix(local_name(iri)) for iri in iris)
-    origin = Origin(kb.origin.notes, prefixes, language, _most_common(types), namespace, rdf=tuple(statements[None]))
-    return replace(kb, origin=origin).with_names(names(kb.entities.ids), names(kb.relations.ids[1:]))
+    provenance = Provenance(
+        kb.provenance.notes, prefixes, language, _most_common(types), namespace, rdf=tuple(statements[None])
+    )
+    return replace(kb, provenance=provenance).with_names(names(kb.entities.ids), names(kb.relations.ids[1:]))
 
 
 def _taxonomy_predicates(triples: list[Triple], prefixes: dict[str, str], further: set[str]) -> dict[str, str]:

@@ -12,7 +12,7 @@ from pyoxigraph import Literal
 from taxokg.errors import InputError
 from taxokg.formats.text import tidied_text
 from taxokg.formats.vocabulary import label_of
-from taxokg.kb.names import Details, distinct, local_name
+from taxokg.kb.vocabulary import Details, distinct, local_name
 
 log = logging.getLogger("taxokg")
 

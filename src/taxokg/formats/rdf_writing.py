@@ -27,16 +27,16 @@ from taxokg.formats.vocabulary import (
     label_of,
     usual_predicates,
 )
-from taxokg.kb.base import IS_A, IS_A_ID, KnowledgeBase
-from taxokg.kb.names import NO_DETAILS, Details, Names
+from taxokg.kb.graph import IS_A, IS_A_ID, KnowledgeBase
 from taxokg.kb.spellings import W3C
+from taxokg.kb.vocabulary import NO_DETAILS, Details, Vocabulary
 
 
 def rdf_bytes(kb: KnowledgeBase, syntax: RdfFormat, path: Path) -> bytes:
     entities = [NamedNode(_entity_iri(name, kb)) for name in kb.entities.ids]
     relations = [NamedNode(iri_of(name)) for name in kb.relations.ids]
     stated_by_skos = {BROADER, NARROWER} & {*usual_predicates(kb).get(IS_A_ID, "").split()}
-    term_type = kb.origin.term_type or expanded("skos:Concept" if stated_by_skos else "owl:Class")
+    term_type = kb.provenance.term_type or expanded("skos:Concept" if stated_by_skos else "owl:Class")
     label = _node("skos:prefLabel" if term_type == expanded("skos:Concept") else "rdfs:label")
     try:
         edges = list(_edge_triples(kb, entities, relations))
@@ -52,14 +52,14 @@ def rdf_bytes(kb: KnowledgeBase, syntax: RdfFormat, path: Path) -> bytes:
     predicates = [relations[number] for number in described]
     triples = [
         *(Triple(entities[number], _node(TYPE), NamedNode(term_type)) for number in _untyped(kb, entities, edges)),
-        *_text_triples(kb.entities, entities, label, kb.origin.language),
+        *_text_triples(kb.entities, entities, label, kb.provenance.language),
         *_text_triples(kb.relations.take(np.array(described)), predicates, _node("rdfs:label"), ""),
-        *_parsed(kb.origin.rdf),
+        *_parsed(kb.provenance.rdf),
         *edges,
     ]
     # Turtle writes a subject once for the statements that follow each other.
     ordered = sorted(dict.fromkeys(triples), key=lambda own: (str(own.subject), own.predicate != _node(TYPE)))
-    prefixes = {prefix: iri for prefix, iri in (W3C | dict(kb.origin.prefixes)).items() if is_iri(iri)}
+    prefixes = {prefix: iri for prefix, iri in (W3C | dict(kb.provenance.prefixes)).items() if is_iri(iri)}
     return serialize(ordered, format=syntax, prefixes=prefixes) or b""
 
 
@@ -69,7 +69,7 @@ def _node(name: str) -> NamedNode:
 
 def _entity_iri(name: str, kb: KnowledgeBase) -> str:
     """A term that is new to an RDF source joins its namespace. The digest keeps it from taking another term's IRI."""
-    iri, namespace = iri_of(name), kb.origin.namespace
+    iri, namespace = iri_of(name), kb.provenance.namespace
     was_in_rdf = kb.entities.details.get(name, NO_DETAILS).rdf
     if not iri.startswith(OWN_NAMESPACE) or namespace in ("", OWN_NAMESPACE) or was_in_rdf:
         return iri
@@ -99,12 +99,12 @@ def _untyped(kb: KnowledgeBase, entities: list[NamedNode], edges: list[Triple]) 
     instances = {triple.subject for triple in edges if triple.predicate == _node(TYPE)}
     in_facts_only = (kb.degrees > 0) & ~kb.ends_of(kb.taxonomy)
     for number, (name, details) in enumerate(zip(kb.entities.ids, kb.entities.all_details, strict=True)):
-        from_rdf = details.rdf or (kb.origin.namespace and is_iri(name))
+        from_rdf = details.rdf or (kb.provenance.namespace and is_iri(name))
         if not from_rdf and entities[number] not in instances and (details.obo or not in_facts_only[number]):
             yield number
 
 
-def _text_triples(names: Names, nodes: list[NamedNode], label: NamedNode, language: str) -> Iterator[Triple]:
+def _text_triples(names: Vocabulary, nodes: list[NamedNode], label: NamedNode, language: str) -> Iterator[Triple]:
     """The statements kept from an RDF source, then whatever text they do not already give."""
     for name, node, own_label, details in zip(names.ids, nodes, names.labels, names.all_details, strict=True):
         kept = _parsed(details.rdf)

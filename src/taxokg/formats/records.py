@@ -14,7 +14,7 @@ from taxokg.formats.reading import Reading
 from taxokg.formats.tables import from_layout, from_rows, no_rows
 from taxokg.formats.terms import joined_synonyms
 from taxokg.formats.text import CELL_BYTES, numbered_rows, rows_of_frame
-from taxokg.kb.base import KnowledgeBase
+from taxokg.kb.graph import KnowledgeBase
 
 
 def is_frame(data: object) -> bool:

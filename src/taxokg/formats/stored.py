@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from safetensors import numpy as numpy_files
 
-from taxokg.kb.base import KnowledgeBase
-from taxokg.kb.names import Details, Names
-from taxokg.kb.origin import EdgeNotes, Origin
+from taxokg.kb.graph import KnowledgeBase
+from taxokg.kb.provenance import EdgeNotes, Provenance
+from taxokg.kb.vocabulary import Details, Vocabulary
 
 
 def kb_files(kb: KnowledgeBase) -> dict[str, bytes]:
@@ -20,10 +20,10 @@ def kb_files(kb: KnowledgeBase) -> dict[str, bytes]:
         "relations": _names_as_json(kb.relations),
         "has_text": kb.has_text,
         "predicates": predicate_names,
-        "origin": vars(replace(kb.origin, notes=())),
+        "origin": vars(replace(kb.provenance, notes=())),
     }
     arrays: dict[str, Any] = {"edges": np.ascontiguousarray(kb.edges, np.int32)}
-    if kb.origin.notes:
+    if kb.provenance.notes:
         arrays |= {"weights": kb.confidences, "predicates": predicates.astype(np.int32)}
     return {
         "names.json": json.dumps(described, ensure_ascii=False).encode(),
@@ -34,22 +34,22 @@ def kb_files(kb: KnowledgeBase) -> dict[str, bytes]:
 def kb_from_files(files: Mapping[str, bytes]) -> KnowledgeBase:
     described, arrays = json.loads(files["names.json"]), numpy_files.load(files["graph.safetensors"])
     entities, relations = _names_from_json(described["entities"]), _names_from_json(described["relations"])
-    edges, origin = arrays["edges"].astype(np.int64), Origin(**_with_tuples(described["origin"]))
+    edges, provenance = arrays["edges"].astype(np.int64), Provenance(**_with_tuples(described["origin"]))
     if "weights" in arrays:
         predicates = arrays["predicates"].astype(np.int64), tuple(described["predicates"])
-        origin = replace(origin, notes=(EdgeNotes(entities, relations, edges, arrays["weights"], *predicates),))
-    return KnowledgeBase(entities, relations, has_text=described["has_text"], origin=origin).with_edges(edges)
+        provenance = replace(provenance, notes=(EdgeNotes(entities, relations, edges, arrays["weights"], *predicates),))
+    return KnowledgeBase(entities, relations, has_text=described["has_text"], provenance=provenance).with_edges(edges)
 
 
-def _names_as_json(names: Names) -> dict[str, Any]:
+def _names_as_json(names: Vocabulary) -> dict[str, Any]:
     details = {name: {key: value for key, value in vars(own).items() if value} for name, own in names.details.items()}
     return {"ids": names.ids, "labels": None if names.labels == names.ids else names.labels, "details": details}
 
 
-def _names_from_json(stored: dict[str, Any]) -> Names:
+def _names_from_json(stored: dict[str, Any]) -> Vocabulary:
     ids = tuple(stored["ids"])
     details = {name: Details(**_with_tuples(own)) for name, own in stored["details"].items()}
-    return Names(ids, tuple(stored["labels"] or ids), details)
+    return Vocabulary(ids, tuple(stored["labels"] or ids), details)
 
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from taxokg.formats.terms import joined_synonyms
 from taxokg.formats.text import MOST_CHARACTERS, guarded
 from taxokg.formats.vocabulary import DIRECT, SUBCLASS
 from taxokg.formats.workbook import workbook_bytes
-from taxokg.kb.base import IS_A_ID, IS_A_NAME, KnowledgeBase
+from taxokg.kb.graph import IS_A_ID, IS_A_NAME, KnowledgeBase
 
 TABLES = (".tsv", ".csv", ".xlsx", ".parquet", ".jsonl")
 

@@ -16,7 +16,7 @@ from taxokg.formats.reading import Reading, further_is_a
 from taxokg.formats.terms import read_terms
 from taxokg.formats.text import columns, delimited_blocks, refuse
 from taxokg.formats.vocabulary import NARROWER, PREDICATE_LIST, TAXONOMY, spelled_predicate
-from taxokg.kb.base import IS_A_ID, KnowledgeBase
+from taxokg.kb.graph import IS_A_ID, KnowledgeBase
 
 log = logging.getLogger("taxokg")
 

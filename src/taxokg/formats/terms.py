@@ -8,8 +8,8 @@ import polars as pl
 
 from taxokg.formats.edges import distinct_edges, with_weights
 from taxokg.formats.text import refuse
-from taxokg.kb.base import IS_A_ID, KnowledgeBase
-from taxokg.kb.names import NO_DETAILS, Details, Names, distinct
+from taxokg.kb.graph import IS_A_ID, KnowledgeBase
+from taxokg.kb.vocabulary import NO_DETAILS, Details, Vocabulary, distinct
 
 log = logging.getLogger("taxokg")
 
@@ -30,7 +30,7 @@ def read_terms(table: pl.DataFrame, source: object) -> KnowledgeBase:
         table = _with_parents_by_id(table, source)
     edges = with_weights(table, source).filter(pl.col("parent") != "")
     kb = distinct_edges(edges.with_columns(head="id", relation=pl.lit(IS_A_ID), tail="parent"), source)
-    return kb.with_names(_described(table, source) if has_text else Names.of(roots))
+    return kb.with_names(_described(table, source) if has_text else Vocabulary.of(roots))
 
 
 def joined_synonyms(synonyms: tuple[str, ...]) -> str:
@@ -42,7 +42,7 @@ def _split_synonyms(cells: list[str]) -> tuple[str, ...]:
     return distinct(filter(None, parts))
 
 
-def _described(table: pl.DataFrame, source: object) -> Names:
+def _described(table: pl.DataFrame, source: object) -> Vocabulary:
     """A term may have several rows, for its parents or its synonyms. Its first label is the one that counts."""
     if "obsolete" in table:
         flag = pl.col("obsolete").str.to_lowercase()
@@ -58,7 +58,7 @@ def _described(table: pl.DataFrame, source: object) -> Names:
         own = Details(further_label + synonyms, row.get("definition", ""), row.get("obsolete", False))
         if own != NO_DETAILS:
             details[name] = details[name].merged(own)
-    return Names(tuple(labels), tuple(label or name for name, label in labels.items()), dict(details))
+    return Vocabulary(tuple(labels), tuple(label or name for name, label in labels.items()), dict(details))
 
 
 def _with_parents_by_id(table: pl.DataFrame, source: object) -> pl.DataFrame:

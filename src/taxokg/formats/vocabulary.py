@@ -7,9 +7,9 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 
-from taxokg.kb.base import IS_A_ID, KnowledgeBase
-from taxokg.kb.names import local_name
+from taxokg.kb.graph import IS_A_ID, KnowledgeBase
 from taxokg.kb.spellings import IS_A_SPELLINGS, W3C, plain_spelling
+from taxokg.kb.vocabulary import local_name
 
 # An edge keeps how its file stated it, as words parted by spaces. An is-a edge has these, or the IRI of a relation
 # that --is-a named. An edge of skos:narrower is stored from child to parent like any other.
@@ -81,7 +81,7 @@ def edges_with_predicates(kb: KnowledgeBase) -> Iterator[tuple[int, int, int, li
 def usual_predicates(kb: KnowledgeBase) -> dict[str, str]:
     """By relation id. The notes cover the whole source, even where `kb` is a few edges of it."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for notes in kb.origin.notes:
+    for notes in kb.provenance.notes:
         kinds = len(notes.predicate_names)
         for pair, count in zip(
             *np.unique(notes.edges[:, 1] * kinds + notes.predicates, return_counts=True), strict=True

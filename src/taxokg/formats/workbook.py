@@ -16,7 +16,7 @@ from taxokg.formats.files import read_bytes, require_room, room_for
 from taxokg.formats.reading import Reading
 from taxokg.formats.tables import from_rows, no_rows
 from taxokg.formats.text import CELL_BYTES, rows_of_frame
-from taxokg.kb.base import KnowledgeBase
+from taxokg.kb.graph import KnowledgeBase
 
 log = logging.getLogger("taxokg")
 

@@ -16,9 +16,9 @@ from taxokg.formats.paths import path_lines
 from taxokg.formats.rdf_writing import rdf_bytes
 from taxokg.formats.table_writing import TABLES, count_predicates, edge_table, table_bytes, term_table
 from taxokg.formats.vocabulary import DIRECT, SUBCLASS, TAXONOMY, spelled_predicate
-from taxokg.kb.base import KnowledgeBase
-from taxokg.kb.names import Details
-from taxokg.kb.origin import Origin
+from taxokg.kb.graph import KnowledgeBase
+from taxokg.kb.provenance import Provenance
+from taxokg.kb.vocabulary import Details
 
 log = logging.getLogger("taxokg")
 
@@ -87,7 +87,7 @@ def _table(kb: KnowledgeBase, path: Path, terms_are_apart: bool, lost: dict[str,
 
 def _unkept_statements(kb: KnowledgeBase, kind: str) -> dict[str, int]:
     """What an RDF or OBO source says beyond edges and text goes back only into its own format."""
-    holders: list[Details | Origin] = [*kb.entities.details.values(), *kb.relations.details.values(), kb.origin]
+    holders: list[Details | Provenance] = [*kb.entities.details.values(), *kb.relations.details.values(), kb.provenance]
     lost = {}
     if kind not in _RDF:
         lost["{} other statement(s) of the RDF source in their own form"] = sum(len(own.rdf) for own in holders)

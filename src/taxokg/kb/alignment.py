@@ -5,7 +5,7 @@ import logging
 import polars as pl
 
 from taxokg.errors import InputError
-from taxokg.kb.base import IS_A_ID, KnowledgeBase
+from taxokg.kb.graph import IS_A_ID, KnowledgeBase
 
 log = logging.getLogger("taxokg")
 

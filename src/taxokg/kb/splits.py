@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from taxokg.arrays import Ints
 from taxokg.errors import InputError
-from taxokg.kb.base import IS_A, Dataset, KnowledgeBase
-from taxokg.kb.names import Ints
+from taxokg.kb.graph import IS_A, Dataset, KnowledgeBase
 
 TRAIN, VALID, TEST = range(3)
 Shares = tuple[float, float]  # validation, test

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from taxokg.arrays import Ints
 from taxokg.kb import taxonomy
-from taxokg.kb.base import Dataset, KnowledgeBase
-from taxokg.kb.names import Ints
+from taxokg.kb.graph import Dataset, KnowledgeBase
 
 MOST_EXAMPLES = 100
 

@@ -9,8 +9,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from taxokg.kb.base import KnowledgeBase
-from taxokg.kb.names import Ints, Names
+from taxokg.arrays import Ints
+from taxokg.kb.graph import KnowledgeBase
+from taxokg.kb.vocabulary import Vocabulary
 
 
 def ancestors(kb: KnowledgeBase, entity: int) -> Ints:
@@ -65,7 +66,7 @@ def redundant_edges(kb: KnowledgeBase) -> Ints:
     return kb.taxonomy[np.array(is_implied, bool)]
 
 
-def near_duplicates(names: Names) -> list[list[int]]:
+def near_duplicates(names: Vocabulary) -> list[list[int]]:
     """The groups of names whose labels differ only in case, accents, spaces, hyphens, dots, or a plural s."""
     groups = defaultdict(list)
     for number, label in enumerate(names.labels):

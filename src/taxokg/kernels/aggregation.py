@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from taxokg.kb.names import Floats, Ints
+from taxokg.arrays import Floats, Ints
 from taxokg.kernels.jit import kernel
 from taxokg.kernels.threads import in_parallel
 from taxokg.kernels.tiles import AHEAD, fetch_row

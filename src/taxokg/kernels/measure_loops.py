@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from taxokg.kb.names import Floats, Ints
+from taxokg.arrays import Floats, Ints
 from taxokg.kernels.jit import inline, kernel
 from taxokg.kernels.lanes import Lanes, signed
 

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
-from taxokg.kb.names import Floats
+from taxokg.arrays import Floats
 from taxokg.kernels.measure_loops import DOT, L1, MODULI, SINES, loops
 from taxokg.kernels.threads import in_parallel
 from taxokg.kernels.tiles import shared_loop

@@ -1,6 +1,6 @@
 """Keep the best few of a stream, inside a kernel."""
 
-from taxokg.kb.names import Floats, Ints
+from taxokg.arrays import Floats, Ints
 from taxokg.kernels.jit import in_place
 
 

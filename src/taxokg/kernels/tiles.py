@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from taxokg.kb.names import Floats, Ints
+from taxokg.arrays import Floats, Ints
 from taxokg.kernels.jit import allocating, in_place, inline, kernel
 from taxokg.kernels.lanes import LANES, Lanes, load, prefetch, spread, store, store_sums
 from taxokg.kernels.measure_loops import DOT, slopes, with_term

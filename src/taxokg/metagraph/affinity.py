@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from taxokg.kb.base import KnowledgeBase
-from taxokg.kb.names import Ints, Reals
-from taxokg.kb.questions import expand, oriented
+from taxokg.arrays import Ints, Reals
+from taxokg.kb.adjacency import expand, oriented
+from taxokg.kb.graph import KnowledgeBase
 
 
 class Hypergraph(NamedTuple):

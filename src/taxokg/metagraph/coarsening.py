@@ -7,8 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from taxokg.kb.base import KnowledgeBase
-from taxokg.kb.names import Ints, Names
+from taxokg.arrays import Ints
+from taxokg.kb.graph import KnowledgeBase
+from taxokg.kb.vocabulary import Vocabulary
 from taxokg.metagraph.affinity import Hypergraph
 from taxokg.metagraph.linkage import affordable, clusters_after, merges
 
@@ -54,7 +55,7 @@ def super_entities(kb: KnowledgeBase, clusters: Ints) -> KnowledgeBase:
         members[number].append(label)
     ids = tuple(map(str, range(len(members))))
     labels = tuple("; ".join(names[:_MEMBERS_IN_A_LABEL]) for names in members) if kb.has_text else ids
-    return replace(kb, entities=Names(ids, labels), edges=kb.edges[:0])
+    return replace(kb, entities=Vocabulary(ids, labels), edges=kb.edges[:0])
 
 
 def sample_edges(coarse: KnowledgeBase, clusters: Ints, edges: Ints, rng: np.random.Generator) -> Ints:

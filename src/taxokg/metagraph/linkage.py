@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from taxokg.kb.names import Ints, Reals
+from taxokg.arrays import Ints, Reals
 from taxokg.kernels.jit import kernel
 from taxokg.metagraph.affinity import Hypergraph
 

@@ -11,7 +11,7 @@ import polars as pl
 from taxokg.errors import InputError
 from taxokg.formats.output import write_file
 from taxokg.formats.writing import WRITTEN, require_writable, write
-from taxokg.ranking.model import Model
+from taxokg.model import Model
 from taxokg.review.index import Index
 from taxokg.review.workspace import Folder, Workspace
 

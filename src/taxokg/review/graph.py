@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from taxokg.kb.base import KnowledgeBase
-from taxokg.kb.names import Names
+from taxokg.kb.graph import KnowledgeBase
+from taxokg.kb.vocabulary import Vocabulary
 from taxokg.review.index import Index, Term
 from taxokg.review.store import Action, Edge
 
@@ -82,8 +82,10 @@ class Graph:
         kb = self.index.kb
         if not (self.added or self.removed):
             return kb
-        relations = Names.of([kb.relations.ids[0], *(edge[1] for edge in self.added if edge[1] != self.index.is_a)])
-        kb, _ = kb.locate(KnowledgeBase(Names.of(self.new_entities), relations))
+        relations = Vocabulary.of(
+            [kb.relations.ids[0], *(edge[1] for edge in self.added if edge[1] != self.index.is_a)]
+        )
+        kb, _ = kb.locate(KnowledgeBase(Vocabulary.of(self.new_entities), relations))
         wider = Index(kb)
         kept = kb.edges[~np.isin(kb.keys(kb.edges), kb.keys(wider.rows(self.removed)))]
         return kb.with_edges(np.concatenate([kept, wider.rows(self.added)]))

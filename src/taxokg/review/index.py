@@ -9,10 +9,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from taxokg.arrays import Ints
 from taxokg.errors import InputError
 from taxokg.formats.text import tidied_name
-from taxokg.kb.base import IS_A, IS_A_ID, IS_A_NAME, KnowledgeBase, means_is_a
-from taxokg.kb.names import NO_DETAILS, Details, Ints, Names
+from taxokg.kb.graph import IS_A, IS_A_ID, IS_A_NAME, KnowledgeBase, means_is_a
+from taxokg.kb.vocabulary import NO_DETAILS, Details, Vocabulary
 from taxokg.review.store import Edge
 
 
@@ -129,11 +130,11 @@ class Index:
         return dict(groups)
 
 
-def _term(names: Names, name: str) -> Term:
+def _term(names: Vocabulary, name: str) -> Term:
     return Term(name, names.labels[names.numbers[name]] if name in names.numbers else name)
 
 
-def _id(names: Names, text: str) -> str:
+def _id(names: Vocabulary, text: str) -> str:
     if text and text in names.numbers:
         return text
     text = tidied_name(text)

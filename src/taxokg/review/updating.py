@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Unpack
 
 from taxokg.errors import InputError
+from taxokg.formats.folder import locked
 from taxokg.formats.loading import Data, load
 from taxokg.formats.reading import Reading
-from taxokg.kb.base import KnowledgeBase
-from taxokg.kb.names import Names
-from taxokg.ranking.folder import locked
+from taxokg.kb.graph import KnowledgeBase
+from taxokg.kb.vocabulary import Vocabulary
 from taxokg.review.graph import Graph
 from taxokg.review.index import Index
 from taxokg.review.workspace import Folder, Workspace
-from taxokg.text.meanings import texts
+from taxokg.text.embeddings import texts
 
 log = logging.getLogger("taxokg")
 
@@ -62,10 +62,10 @@ def _new_edges(kb: KnowledgeBase, data: Data, reading: Reading) -> KnowledgeBase
     ids = (
         dict(zip(old.ids, now.ids, strict=True)) for old, now in ((new.entities, entities), (new.relations, relations))
     )
-    return replace(new, entities=entities, relations=relations, origin=new.origin.renamed(*ids))
+    return replace(new, entities=entities, relations=relations, provenance=new.provenance.renamed(*ids))
 
 
-def _with_ids(new: Names, known: Names) -> Names:
+def _with_ids(new: Vocabulary, known: Vocabulary) -> Vocabulary:
     """A plain table may call an entity by its label. Letter case counts, as it does within a file."""
     by_label = defaultdict(list)
     for name, label in zip(known.ids, known.labels, strict=True):
@@ -77,4 +77,4 @@ def _with_ids(new: Names, known: Names) -> Names:
             raise InputError(f"{name!r} fits several names: {', '.join(map(repr, fits))}. Give one of these ids.")
         ids.append(fits[0] if fits and fits[0] else name)
     renamed = dict(zip(new.ids, ids, strict=True))
-    return Names(tuple(ids), new.labels, {renamed[name]: details for name, details in new.details.items()})
+    return Vocabulary(tuple(ids), new.labels, {renamed[name]: details for name, details in new.details.items()})

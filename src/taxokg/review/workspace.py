@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from taxokg.errors import InputError
-from taxokg.ranking.folder import MANIFEST, locked
-from taxokg.ranking.model import Model
+from taxokg.formats.folder import MANIFEST, locked
+from taxokg.model import Model
 from taxokg.review.graph import Graph
 from taxokg.review.index import Index
 from taxokg.review.rules import has_obsolete_end, require_no_new_cycle

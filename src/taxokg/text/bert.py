@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional
 
-from taxokg.kb.names import Floats
+from taxokg.arrays import Floats
 from taxokg.kernels.jit import has_bfloat16
 
 MOST_PIECES = 128

@@ -1,0 +1,123 @@
+"""Model names.
+
+A preset is some settings. Those under `table` apply to a bare id table, those under `large` with many entities, and
+those under `metagraph` with pre-training.
+"""
+
+from taxokg.config import Config, checked
+from taxokg.embedding.counting import COUNTING
+from taxokg.embedding.decoders import DECODERS
+from taxokg.embedding.paper_presets import PAPER_PRESETS, Settings
+from taxokg.errors import InputError
+
+# What a preset starts from: a network with layers, from tokens or over a graph, trains unlike a bare id table.
+_FROM_LAYERS: Settings = {
+    "dropout": 0.25,
+    "averaging": 0.2,
+    "unknown_rate": 0.25,
+    "token_dropout": 0.1,
+    "weight_decay": 0.3,
+    "relation_negative": 0.3,
+}
+_FROM_ID_TABLE: Settings = {"optimizer": "adagrad", "learning_rate": 0.1, "unknown_rate": 0.2, "negligible": 0.002}
+
+_GRAPH: Settings = {"layers": 1, "edge_dropout": 0.15, "dim": 128}
+_PRODUCT_TABLE: Settings = {
+    "dim": 512,
+    "init_scale": 0.1,
+    "learning_rate": 0.2,
+    "penalty": 0.01,
+    "negatives": 512,
+    "frequent_share": 0.3,
+    "negligible": 0.0,
+}
+_DISTANCE: Settings = {"negatives": 64, "sharing": 64}
+
+# On a large graph no step may touch all of a table, nor all of a hub's neighbours.
+_MANY_ENTITIES, _MANY_EDGES = 100_000, 1_000_000
+_ROW_BY_ROW: Settings = {
+    "optimizer": "adagrad",
+    "learning_rate": 0.1,
+    "layer_rate": 0.1,
+    "averaging": 0.0,
+    "dim": 128,
+    "token_dim": 128,
+}
+_SAMPLED: Settings = {"fanout": 8}
+
+_EVIDENCE: Settings = {
+    "evidence": True,
+    "text_model": "sentence-transformers/all-MiniLM-L6-v2",
+    "encoder": "ids",
+    "decoder": "complex",
+    "optimizer": "adamw",
+    "weight_decay": 0.1,
+    "averaging": 0.2,
+    "init_scale": 0.1,
+    "unknown_rate": 0.4,
+    "token_dropout": 0.1,
+    "penalty": 0.025,
+    "negatives": 512,
+    "frequent_share": 0.3,
+    "relation_negative": 1.0,
+    "negligible": 0.0,
+    "learning_rate": 0.015,
+    "patience": 0,
+    # A distance learns in far fewer passes, and without a rival relation it trains in one kernel.
+    "large": {
+        "decoder": "transe",
+        "init_scale": 0.02,
+        "penalty": 0.0,
+        "relation_negative": 0.0,
+        "token_dropout": 0.0,
+        "batch": 4096,
+        **_DISTANCE,
+        "negligible": 0.002,
+    },
+}
+
+PRESETS: dict[str, Settings] = {
+    "evidence": _EVIDENCE,
+    "hakegcn": {**_GRAPH, "negatives": 128, "modulus_weight": 5.0, "phase_weight": 2.0},
+    "transe": {"decoder": "transe", **_DISTANCE},
+    "rotate": {"decoder": "rotate", **_DISTANCE},
+    "hake": {"decoder": "hake", "polar": False, "phase_bound": False, **_DISTANCE},
+    "distmult": {"decoder": "distmult", "table": _PRODUCT_TABLE},
+    "complex": {"decoder": "complex", "penalty": 0.01, "table": _PRODUCT_TABLE},
+    "hole": {"decoder": "hole", "table": _PRODUCT_TABLE},
+    "rgcn": {"decoder": "distmult", "layer": "rgcn", **_GRAPH},
+    "compgcn": {"decoder": "distmult", "layer": "compgcn", "operator": "multiply", **_GRAPH},
+    "ltcag": {"decoder": "ltcag"},
+    "frequency": {"decoder": "frequency"},
+    **PAPER_PRESETS,
+}
+
+
+def resolve(config: Config, has_text: bool, entities: int = 0, edges: int = 0) -> Config:
+    """The settings that `config` states, over its preset, with the encoder decided."""
+    if config.model not in PRESETS:
+        raise InputError(f"There is no model {config.model!r}. Choose from: {', '.join(PRESETS)}.")
+    stated = config.model_dump(exclude_unset=True)
+    preset = dict(PRESETS[config.model])
+    for_table, for_large, for_pretraining = (preset.pop(key, {}) for key in ("table", "large", "metagraph"))
+    encoder = (preset | stated).get("encoder", "auto")
+    if encoder == "auto":
+        encoder = "tokens" if has_text else "ids"
+    is_table = encoder == "ids" and not (preset | stated).get("layers")
+    settings = _FROM_ID_TABLE | preset | for_table if is_table else _FROM_LAYERS | preset
+    if config.model not in PAPER_PRESETS:
+        if entities >= _MANY_ENTITIES:
+            settings |= _ROW_BY_ROW if settings.get("optimizer") != "adagrad" else {"dim": _ROW_BY_ROW["dim"]}
+            settings |= for_large
+        if entities >= _MANY_ENTITIES or edges >= _MANY_EDGES:
+            settings |= _SAMPLED
+    if config.pretrain == "metagraph":
+        settings |= for_pretraining
+    resolved = checked(settings | stated | {"encoder": encoder})
+    if resolved.decoder not in DECODERS | COUNTING:
+        raise InputError(f"There is no decoder {resolved.decoder!r}. Choose from: {', '.join(DECODERS | COUNTING)}.")
+    if resolved.decoder in COUNTING and resolved.pretrain != "none":
+        raise InputError(f"{resolved.model} learns nothing, so it cannot be pre-trained. Leave out --pretrain.")
+    if resolved.decoder in COUNTING and (resolved.evidence or resolved.text_model != "none"):
+        raise InputError(f"The decoder {resolved.decoder} only counts, so it takes no text_model and no evidence.")
+    return resolved

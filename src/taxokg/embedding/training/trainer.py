@@ -1,0 +1,222 @@
+"""The one training loop: steps, validation, early stopping, the clock and checkpoints."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from torch import Tensor
+
+from taxokg.config import Config
+from taxokg.embedding.network import SHARDED, Network, View
+from taxokg.embedding.training.batches import Batch, Batches
+from taxokg.embedding.training.checkpoint import Copies, Moments, State, load_checkpoint, save_checkpoint
+from taxokg.embedding.training.distributed import ALONE, Team
+from taxokg.embedding.training.fused import fused
+from taxokg.embedding.training.objective import backward
+from taxokg.embedding.training.optimizers import optimizer_for
+from taxokg.embedding.training.process import deferred_interrupt, recycled_memory
+from taxokg.embedding.training.schedule import progress, rate_factor
+from taxokg.errors import NotFiniteError
+from taxokg.evaluation.protocol import Report, headline
+
+log = logging.getLogger("taxokg")
+
+OnProgress = Callable[[str, float, str], None]  # the stage's name, the share of it done, and a line about it
+
+_FIRST_CHECK = 50
+_CHECK_GROWTH = 1.25  # checks thin out, so that they cost a small share of a run of any length
+_REAL_GAIN = 1.002
+_WIND_DOWN = 1.2
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One stretch of training on one graph."""
+
+    name: str
+    view: View
+    config: Config
+    steps: Callable[[int, list[int]], int]  # from the steps in an epoch and the steps of the stages before
+    time_share: float  # of the time that is left when it starts
+    validate: Callable[[], Report] | None = None
+    continues: bool = False  # whether it keeps the optimiser of the stage before
+    finish: Callable[[], None] | None = None
+
+
+class Trainer:
+    """Takes a network through its stages. `limit` is in seconds from `started`, a `time.monotonic` reading."""
+
+    def __init__(
+        self,
+        network: Network,
+        run: str,
+        checkpoint: Path | None,
+        started: float,
+        limit: float | None,
+        team: Team = ALONE,
+    ) -> None:
+        self.network, self.run, self.checkpoint, self.started, self.limit = network, run, checkpoint, started, limit
+        self.state, self.team = State(), team
+        self.copies = Copies({}, {})
+        self.optimizer = optimizer_for(network, network.config)
+        self._moments: Moments = {}
+        self._saved = time.monotonic()
+
+    def resume(self, checkpoint: Path) -> None:
+        self.state, self.copies, self._moments = load_checkpoint(checkpoint, self.run, self.network, self.team)
+        self.started -= self.state.seconds
+        log.info("Resuming at step %d.", self.state.step)
+
+    def fit(self, stages: list[Stage], on_progress: OnProgress | None) -> State:
+        state = self.state
+        with deferred_interrupt() as interrupted, recycled_memory():
+            for stage in stages[state.stage :]:
+                try:
+                    for done, loss in () if state.diverged else self._steps(stage):
+                        if on_progress:
+                            best = f", validation {state.best:.3f}" if state.validation else ""
+                            on_progress(stage.name, done, f"step {state.step}, loss {loss:.3f}{best}")
+                        self._pause(interrupted.is_set(), stage.config)
+                except NotFiniteError:
+                    raise self._divergence() from None
+                if kept := self.copies.best or self.copies.average:
+                    self.network.load_state_dict(kept)
+                if stage.finish:
+                    stage.finish()
+                state.finished.append(state.step)
+                state.stage, state.step, state.stale, self.copies = state.stage + 1, 0, 0, Copies({}, {})
+        state.seconds = self._seconds()
+        return state
+
+    def go_on_alone(self) -> None:
+        """End the team's work. The first worker has the whole network afterwards, and a fresh optimiser."""
+        if self.team.size > 1:
+            self.network.inputs.tables[0].gather()
+            self.network.to(self.team.device if self.network.config.evidence else "cpu")
+            self.optimizer, self.team = optimizer_for(self.network, self.network.config), ALONE
+
+    def _pause(self, interrupted: bool, config: Config) -> None:
+        urgency = self.team.latest(2 if interrupted else time.monotonic() - self._saved > config.checkpoint_seconds)
+        if urgency:
+            self.save()
+        if urgency == 2:
+            raise KeyboardInterrupt
+
+    def _divergence(self) -> NotFiniteError:
+        """Keeps the best weights as the checkpoint, if there are any."""
+        state = self.state
+        message = f"Training diverged at step {state.step}. Set a lower learning_rate and train again."
+        if not (self.copies.best and self.checkpoint):
+            return NotFiniteError(message)
+        state.diverged, self.copies = True, Copies(self.copies.best, {})
+        self.network.load_state_dict(self.copies.best)
+        self.optimizer.state.clear()
+        self.save()
+        return NotFiniteError(
+            f"{message} Or add --resume, to keep the best weights so far (validation {state.best:.3f})."
+        )
+
+    def _steps(self, stage: Stage) -> Iterator[tuple[float, float]]:
+        """Train until the stage is over. After each step, when the state is fit to save, yield (share done, loss)."""
+        state, config = self.state, stage.config
+        batches = Batches(stage.view.kb, config, self.team)
+        self._enter(stage, batches.steps_per_epoch)
+        gradients = fused(self.network, stage.view, config) or partial(backward, self.network, stage.view, config)
+        done = self._progress(stage) if state.step else 0.0
+        if stage.validate and not state.validation:  # a run that resumes with no time left still has to validate
+            done = min(done, math.nextafter(1, 0))
+        while done < 1:
+            rate = config.learning_rate * rate_factor(config.schedule, state.step, state.steps, done)
+            for group in self.optimizer.param_groups:
+                group["lr"] = rate * group["share"]
+            loss = self._step(stage, batches, gradients)
+            state.step += 1
+            done = self._progress(stage)
+            # The budget has to learn what a check costs before the last one is due.
+            overdue = self.limit is not None and not state.validation and self._seconds() > self.limit / 2
+            if stage.validate and (state.step >= state.next_check or done >= 1 or overdue):
+                self._check(stage.validate, config, state.step / batches.steps_per_epoch, loss)
+                # If the clock ran out during the check, that check was the last.
+                done = max(done, self._progress(stage))
+            yield min(done, 1), loss
+
+    def _enter(self, stage: Stage, steps_per_epoch: int) -> None:
+        state = self.state
+        if not stage.continues:
+            self.optimizer = optimizer_for(self.network, stage.config)
+        for key, values in self._moments.items():
+            for name, value in values.items():
+                self.optimizer.state[self.network.get_parameter(name)][key] = value
+        self._moments = {}
+        if state.step == 0:
+            self.network.count_uses(stage.view)
+            state.steps, state.stage_start = stage.steps(steps_per_epoch, state.finished), self._seconds()
+            state.next_check = max(_FIRST_CHECK, steps_per_epoch)
+
+    def _step(self, stage: Stage, batches: Batches, gradients: Callable[[Batch], float]) -> float:
+        state, config = self.state, stage.config
+        if not self.network.training:
+            self.network.train()
+        value = gradients(batches.at(state.step, state.stage))
+        if self.team.latest(not math.isfinite(value)):
+            raise NotFiniteError
+        self.team.average_gradients(own for name, own in self.network.named_parameters() if not name.endswith(SHARDED))
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        if config.averaging:
+            for name, weights in self.network.state_dict().items():
+                if name not in self.copies.average:
+                    self.copies.average[name] = weights.clone()
+                self.copies.average[name].lerp_(weights, 1 / (1 + config.averaging * state.step))
+        return value
+
+    def _check(self, validate: Callable[[], Report], config: Config, epoch: float, loss: float) -> None:
+        state, before = self.state, self._seconds()
+        weights = self.network.state_dict()
+        _swap(weights, self.copies.average)
+        report = validate()
+        score = headline(report)
+        state.check_seconds = self._seconds() - before
+        state.next_check = max(int(state.step * _CHECK_GROWTH), state.step + _FIRST_CHECK)
+        figures = {"map": report["concepts"]["map"], "mrr": report["facts"]["mrr"]}
+        state.history.append({"step": state.step, "epoch": epoch, "seconds": self._seconds(), "loss": loss, **figures})
+        state.stale = 0 if score > state.best * _REAL_GAIN else state.stale + 1
+        if score >= state.best:
+            state.best, state.validation = score, report
+            for name, value in weights.items():
+                self.copies.best[name] = (
+                    self.copies.best[name].copy_(value) if name in self.copies.best else value.clone()
+                )
+        _swap(weights, self.copies.average)
+        if config.patience and state.stale == config.patience and state.step * _WIND_DOWN < state.steps:
+            # Stopping dead would skip the fall of the learning rate, so go back to the best and let it fall there.
+            self.network.load_state_dict(self.copies.best)
+            self.copies.average.clear()
+            state.steps = int(state.step * _WIND_DOWN)
+
+    def _progress(self, stage: Stage) -> float:
+        state = self.state
+        last_check = state.check_seconds if stage.validate else 0
+        if self.limit is None:
+            return state.step / state.steps
+        budget = (self.limit - state.stage_start) * stage.time_share - last_check
+        return progress(state.step, state.steps, self._seconds() - state.stage_start, budget)
+
+    def _seconds(self) -> float:
+        return self.team.latest(time.monotonic() - self.started)
+
+    def save(self) -> None:
+        if self.checkpoint:
+            self.state.seconds = self._seconds()
+            save_checkpoint(self.checkpoint, self.run, self.state, self.network, self.copies, self.optimizer, self.team)
+        self._saved = time.monotonic()
+
+
+def _swap(weights: dict[str, Tensor], others: dict[str, Tensor]) -> None:
+    for name, other in others.items():
+        others[name] = weights[name].clone()
+        weights[name].copy_(other)

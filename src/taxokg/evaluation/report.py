@@ -1,0 +1,126 @@
+"""A model's quality as HTML: one file for `evaluate`, and the same sections for the review page."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from xml.etree.ElementTree import Element, tostring
+
+from taxokg.errors import InputError
+from taxokg.evaluation.charts import Line, chart, tag
+from taxokg.formats.output import write_file
+
+if TYPE_CHECKING:
+    from taxokg.evaluation.protocol import Report
+    from taxokg.model import Model
+
+PAGE = Path(__file__).parents[1] / "review" / "server" / "page"
+
+_OPENING = '<!doctype html>\n<html lang="en"><head><meta name="generator" content="taxokg">'
+_TASKS = {"concepts": "Parents", "facts": "Facts"}
+_METRICS = {
+    "map": ("MAP", "Mean average precision at 15"),
+    "p@1": ("P@1", "Terms whose first parent is right"),
+    "mrr": ("MRR", "Mean of 1 / rank of the true answer"),
+    "hits@10": ("Hits@10", "True answers in the first ten"),
+    "mr": ("Mean rank", "Of the true answer"),
+    "ece": ("Calibration error", "Mean gap between probability and the share that was true"),
+    "recall": ("Retrieval recall", "Share of true answers that reach the reranker"),
+}
+_HEADLINES = {"concepts": ("map", "p@1"), "facts": ("mrr", "hits@10")}
+
+
+def write_report(model: Model, report: Report, path: str | os.PathLike[str]) -> None:
+    """Write `report`, a result of `evaluate`, as one HTML file that loads nothing. It may replace only a report."""
+    path = Path(path)
+    if path.exists() and not (path.is_file() and path.read_bytes().startswith(_OPENING.encode())):
+        raise InputError(f"{path}: exists and is not a taxokg report. Choose another path.")
+    styles = "".join((PAGE / name).read_text("utf-8") for name in ("base.css", "report.css"))
+    head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>Model quality</title>'
+    page = f"{_OPENING}{head}<style>{styles}</style></head><body>{sections(model, report)}</body></html>\n"
+    write_file(path, page.encode())
+
+
+def sections(model: Model, report: Report | None) -> str:
+    """The figures, the reliability plot and the training curve, as one HTML element."""
+    tasks = {task: figures for task, figures in (report or {}).items() if figures and figures.get("queries") != 0}
+    kb = model.kb
+    source = "validation edges that were hidden in training" if report is model.validation else "held-out edges"
+    about = (
+        f"The {model.config.model} model of {len(kb.entities):,} entities, {len(kb.taxonomy):,} is-a edges and "
+        f"{len(kb.facts):,} facts. " + (f"Measured on {source}." if tasks else "It had too few edges to validate on.")
+    )
+    tiles = [
+        _tile(task, metric, figures[metric])
+        for task, figures in tasks.items()
+        for metric in _HEADLINES.get(task, ())
+        if metric in figures
+    ]
+    plots = [*_reliability(tasks), *_training(model)]
+    parts = (
+        tag("h1", "Model quality"),
+        tag("p", about, class_="muted"),
+        tag("div", *tiles, class_="tiles"),
+        tag("div", *plots, class_="panels"),
+        tag("div", *(_table(task, figures) for task, figures in tasks.items()), class_="panels"),
+    )
+    return tostring(tag("div", *parts, class_="report"), encoding="unicode", method="html")
+
+
+def _tile(task: str, metric: str, value: float) -> Element:
+    name, meaning = _METRICS[metric]
+    parts = tag("h3", f"{_TASKS[task]}: {name}"), tag("strong", _shown(value)), tag("p", meaning, class_="muted")
+    return tag("div", *parts, class_="card")
+
+
+def _table(task: str, overall: dict[str, Any]) -> Element:
+    groups = {"all": overall} | {name: overall[name] for name in ("seen", "unseen") if name in overall}
+    rows = [tag("tr", tag("td"), *(tag("th", name.capitalize()) for name in groups))]
+    for metric, value in overall.items():
+        if not isinstance(value, dict | list):
+            name, meaning = _METRICS.get(metric, (metric.capitalize(), ""))
+            cells = (tag("td", _shown(group.get(metric))) for group in groups.values())
+            rows.append(tag("tr", tag("th", name, title=meaning), *cells))
+    note = "A query is unseen if it has a name with no training edge."
+    return _panel(_TASKS.get(task, task), note, tag("table", *rows))
+
+
+def _reliability(tasks: Report) -> list[Element]:
+    lines = [
+        Line(_TASKS[task], task, [(each["probability"], each["observed"]) for each in bins if each["answers"]])
+        for task, figures in tasks.items()
+        if (bins := figures.get("reliability"))
+    ]
+    if not any(line.points for line in lines):
+        return []
+    note = "On the dashed line, probabilities are exact."
+    return [_panel("Reliability", note, chart(lines, "Probability", "Share that was true", diagonal=True))]
+
+
+def _training(model: Model) -> list[Element]:
+    history = model.history
+    note = "Of the embedding model alone, without the evidence." if model.judge else "A point for each validation."
+
+    def line(name: str, colour: str, key: str) -> Line:
+        return Line(name, colour, [(check["seconds"], check[key]) for check in history if check.get(key) is not None])
+
+    plots = (
+        ("Training curve", "Validation", [line("Parents: MAP", "concepts", "map"), line("Facts: MRR", "facts", "mrr")]),
+        ("Training loss", "Loss", [line("Loss", "loss", "loss")]),
+    )
+    return [
+        _panel(title, note, chart(drawn, "Seconds", axis))
+        for title, axis, lines in plots
+        if (drawn := [each for each in lines if each.points])
+    ]
+
+
+def _panel(title: str, note: str, content: Element) -> Element:
+    return tag("section", tag("h2", title), tag("p", note, class_="muted"), content, class_="card")
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}" if value < 10 else f"{value:,.1f}"
+    return "-" if value is None else f"{value:,}" if isinstance(value, int) else str(value)

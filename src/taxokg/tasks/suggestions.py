@@ -1,0 +1,163 @@
+"""Suggestions for the whole knowledge base: missing edges, doubtful edges and duplicates."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal, get_args
+
+import numpy as np
+
+from taxokg.arrays import Ints
+from taxokg.errors import InputError
+from taxokg.formats.queries import ASKED
+from taxokg.kb.graph import IS_A
+from taxokg.model import Model
+from taxokg.queries import Answer
+from taxokg.review.graph import Graph, reach
+from taxokg.review.index import Index, Link, Term
+from taxokg.review.rules import Proposals, has_obsolete_end
+from taxokg.review.server.browsing import existing
+from taxokg.review.store import Edge
+from taxokg.scorer import Reason
+from taxokg.tasks.duplicates import likely_duplicates
+from taxokg.tasks.missing import doubtful_edges, explained, missing_edges
+
+Kind = Literal["missing", "parents", "facts", "doubtful", "duplicates"]
+Candidates = list[tuple[Edge, float | None]]  # with probabilities, best first
+
+_FEWEST_ASKED = 400  # so that a queue lasts a while before the model is asked again
+_GROWTH = 4
+
+
+@dataclass(frozen=True)
+class Suggestion(Link):
+    probability: float | None
+    evidence: list[Reason]
+    path: list[Term]  # from a root down to the tail
+    unseen: bool  # the model does not have the head
+
+    @classmethod
+    def of(cls, graph: Graph, edge: Edge, probability: float | None, evidence: list[Reason]) -> "Suggestion":
+        link, unseen = graph.index.link(edge), edge[0] not in graph.index.kb.entities.numbers
+        return cls(link.head, link.relation, link.tail, probability, evidence, graph.path(link.tail.id), unseen)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    kind: Kind = "missing"
+    relations: tuple[str, ...] = ()
+    under: str | None = None  # an end is this concept, or below it
+    about: str | None = None  # an end is this entity
+
+
+class Finder:
+    """Remembers what one model proposes, apart from any decision, so that a decision or an undo costs no scoring."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._locks: dict[Wanted, threading.Lock] = {}
+        self._candidates: dict[Wanted, tuple[int, Candidates]] = {}  # with the number that was asked for
+        self._evidence: dict[Edge, list[Reason]] = {}
+
+    def find(self, graph: Graph, wanted: Wanted, count: int, min_probability: float = 0) -> list[Suggestion]:
+        """The best `count` suggestions that the rules and the decisions allow."""
+        if wanted.kind not in get_args(Kind):
+            raise InputError(f"There is no kind {wanted.kind!r}. Choose from: {', '.join(get_args(Kind))}.")
+        if min_probability and wanted.kind in ("doubtful", "duplicates"):
+            raise InputError(f"A least probability is for missing edges, not for the kind {wanted.kind}.")
+        relations, entities = _relations(graph.index, wanted), _entities(graph, wanted)
+        asked = max(2 * count, 0 if wanted.about else _FEWEST_ASKED)
+        with self._locks.setdefault(wanted, threading.Lock()):  # two tabs share one computation
+            while True:
+                if self._candidates.get(wanted, (0,))[0] < asked:
+                    self._candidates[wanted] = asked, self._ask(graph.index, wanted.kind, asked, relations, entities)
+                asked, candidates = self._candidates[wanted]
+                likely = [(edge, chance) for edge, chance in candidates if (chance or 0) >= min_probability]
+                allows = _rule(graph, wanted.kind)
+                inside = _within(graph.index, likely, relations, entities)
+                chosen = list(islice(((edge, chance) for edge, chance in inside if allows(edge)), count))
+                no_more = len(likely) < len(candidates) or len(candidates) < asked / 2  # it gives about what is asked
+                if len(chosen) == count or no_more:
+                    break
+                asked *= _GROWTH
+            self._explain(graph.index, wanted.kind, [edge for edge, _ in chosen])
+        return [Suggestion.of(graph, edge, chance, self._evidence[edge]) for edge, chance in chosen]
+
+    def _ask(self, index: Index, kind: Kind, count: int, relations: Ints | None, entities: Ints | None) -> Candidates:
+        if any(chosen is not None and not len(chosen) for chosen in (relations, entities)):
+            return []
+        if kind == "duplicates":
+            pairs = dict(islice(likely_duplicates(index).items(), count))
+            self._evidence.update(pairs)
+            return [(edge, None) for edge in pairs]
+        if kind == "doubtful":
+            rows, probabilities = doubtful_edges(self.model, count)
+        else:
+            rows, probabilities = missing_edges(self.model, count, relations=relations, entities=entities)
+        return list(zip(index.edges(rows), probabilities.tolist(), strict=True))
+
+    def _explain(self, index: Index, kind: Kind, edges: list[Edge]) -> None:
+        if new := [edge for edge in edges if edge not in self._evidence]:
+            reasons = _rivals(self.model, new) if kind == "doubtful" else explained(self.model, index.rows(new))
+            self._evidence.update(zip(new, reasons, strict=True))
+
+
+def _rivals(model: Model, edges: list[Edge]) -> list[list[Reason]]:
+    """A known edge would be its own evidence, so a doubt is explained by what the model would put in its place."""
+    askable = [edge for edge in edges if ASKED not in edge[:2]]  # an entity may be called "?"
+    results = model.predict([(head, relation, ASKED) for head, relation, _ in askable], top=2)
+    rivals = {edge: result.answers for edge, result in zip(askable, results, strict=True)}
+
+    def reason(rival: Answer) -> Reason:
+        return Reason(
+            f"The model suggests “{rival.label}” instead ({rival.probability:.0%}).", -(rival.probability or 0), []
+        )
+
+    return [[reason(rival) for rival in rivals.get(edge, [])] for edge in edges]
+
+
+def subtree(graph: Graph, concept: str) -> Ints:
+    """`concept` and all that the model has below it."""
+    numbers = graph.index.kb.entities.numbers
+    below = reach([existing(graph, concept)], lambda entity: graph.index.children.get(entity, []))
+    return np.array(sorted(numbers[entity] for entity in below if entity in numbers), np.int64)
+
+
+def _relations(index: Index, wanted: Wanted) -> Ints | None:
+    numbers = []
+    for name in wanted.relations:
+        numbers.append(index.relation_number(index.relation_id(name)))
+        if numbers[-1] < 0 or wanted.kind == "duplicates":
+            raise InputError(f"There are no {wanted.kind} suggestions with the relation {name!r}. Check its name.")
+    chosen = np.unique(numbers) if numbers else np.arange(len(index.kb.relations))
+    if wanted.kind in ("parents", "facts"):
+        return chosen[(chosen == IS_A) == (wanted.kind == "parents")]
+    return chosen if numbers else None
+
+
+def _entities(graph: Graph, wanted: Wanted) -> Ints | None:
+    if wanted.about is None:
+        return None if wanted.under is None else subtree(graph, wanted.under)
+    if wanted.under is not None:
+        raise InputError("Give a subtree or one entity, not both.")
+    number = graph.index.kb.entities.numbers.get(existing(graph, wanted.about))
+    return np.array([] if number is None else [number], np.int64)
+
+
+def _within(index: Index, candidates: Candidates, relations: Ints | None, entities: Ints | None) -> Candidates:
+    rows, kept = index.rows([edge for edge, _ in candidates]), np.ones(len(candidates), bool)
+    if relations is not None:
+        kept &= np.isin(rows[:, 1], relations)
+    if entities is not None:
+        kept &= np.isin(rows[:, ::2], entities).any(axis=1)
+    return [candidates[position] for position in np.flatnonzero(kept)]
+
+
+def _rule(graph: Graph, kind: Kind) -> Callable[[Edge], bool]:
+    if kind == "doubtful":
+        return lambda edge: edge not in graph.verdicts
+    if kind == "duplicates":
+        decided = graph.verdicts
+        return lambda edge: not (edge in decided or edge[::-1] in decided or has_obsolete_end(graph, edge))
+    return Proposals(graph).admit

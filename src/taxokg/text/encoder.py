@@ -1,0 +1,153 @@
+"""A text model, held as the bytes of its files so that a model folder can carry it."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import re
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from taxokg.arrays import Floats
+from taxokg.errors import InputError
+from taxokg.text.cache import Halves, cached
+
+NO_TEXT_MODEL = "none"
+# Weights come as safetensors only: the other formats can hold code.
+_FILES = ["*.json", "*.safetensors", "*.model", "vocab.txt", "merges.txt"]
+_OTHER_RUNTIMES = ["onnx/*", "openvino/*"]
+_WORTH_CACHING = 200
+_SPELLING_WIDTH = 256
+_TOKENIZER = "tokenizer.json"
+
+
+class TextEncoder:
+    """Gives unit vectors. Without an `archive` they hold only a phrase's spelling."""
+
+    def __init__(self, archive: bytes = b"") -> None:
+        self.archive = archive
+
+    @classmethod
+    def fetch(cls, name: str) -> TextEncoder:
+        """A sentence-transformers model from a folder or the Hugging Face hub."""
+        if name == NO_TEXT_MODEL:
+            return cls()
+        try:
+            encoder = cls(_zipped(Path(name) if Path(name).is_dir() else _downloaded(name)))
+            encoder.vectors(["test"])
+        except Exception as error:  # the hub's clients and the model loaders share no class of error
+            reason = str(error).strip().partition("\n")[0]
+            raise InputError(
+                f"The text model {name!r} cannot be had ({reason}). Give a folder that holds a sentence-transformers "
+                "model in safetensors with --set text_model=FOLDER, or train without one, at a cost in quality, with "
+                f"--set text_model={NO_TEXT_MODEL}."
+            ) from error
+        return encoder
+
+    def vectors(self, phrases: Sequence[str]) -> Halves:
+        distinct = list(dict.fromkeys(phrases))
+        if self.archive and len(distinct) >= _WORTH_CACHING:
+            vectors = cached(hashlib.sha256(self.archive).hexdigest(), distinct, self._unit_vectors)
+        else:
+            # One by one, since a matrix product rounds differently from batch to batch.
+            vectors = np.concatenate([self._unit_vectors([phrase]) for phrase in distinct])
+        places = {phrase: place for place, phrase in enumerate(distinct)}
+        return vectors[[places[phrase] for phrase in phrases]]
+
+    def _unit_vectors(self, phrases: Sequence[str]) -> Halves:
+        """As far as the model has no pieces for a phrase, its spelling stands in. Else all such would be one."""
+        worded = [_as_words(phrase) for phrase in phrases]
+        vectors, shares = unit(self._encode(worded)), self.unknown_shares(worded)
+        if len(rows := np.flatnonzero(shares)):
+            spelled = unit(_spelling([worded[row] for row in rows], vectors.shape[1]))
+            vectors[rows] = unit(vectors[rows] + shares[rows, None] ** 0.5 * (spelled - vectors[rows]))
+        return vectors.astype(np.float16)
+
+    def unknown_shares(self, phrases: Sequence[str]) -> Floats:
+        """For each phrase, the share of its pieces that the model does not know."""
+        shares, rows = np.zeros(len(phrases), np.float32), [n for n, text in enumerate(phrases) if not text.isascii()]
+        if rows and self._tokenizer:
+            unknown = {self._tokenizer.token_to_id(token) for token in ("[UNK]", "<unk>")}
+            pieces = self._tokenizer.encode_batch_fast([phrases[row] for row in rows], add_special_tokens=False)
+            shares[rows] = [sum(piece in unknown for piece in own.ids) / max(len(own), 1) for own in pieces]
+        return shares
+
+    @cached_property
+    def _tokenizer(self) -> Tokenizer | None:
+        if not self.archive or _TOKENIZER not in (archive := zipfile.ZipFile(io.BytesIO(self.archive))).namelist():
+            return None
+        tokenizer = Tokenizer.from_buffer(archive.read(_TOKENIZER))
+        tokenizer.no_padding()
+        return tokenizer
+
+    @cached_property
+    def _encode(self) -> Callable[[Sequence[str]], Floats]:
+        from taxokg.text.bert import MOST_PIECES, Bert, is_plain_bert
+
+        if not self.archive:
+            return _spelling
+        archive = zipfile.ZipFile(io.BytesIO(self.archive))
+        files = {name: archive.read(name) for name in archive.namelist()}
+        if is_plain_bert(files):
+            return Bert(files)
+        from sentence_transformers import SentenceTransformer
+
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            archive.extractall(folder, [name for name in files if _is_model_file(Path(name))])
+            model = SentenceTransformer(folder, device="cpu", local_files_only=True)
+        model.max_seq_length = min(model.max_seq_length or MOST_PIECES, MOST_PIECES)
+        return lambda phrases: np.asarray(model.encode(list(phrases), show_progress_bar=False), np.float32)
+
+
+def unit(vectors: Floats) -> Floats:
+    """Rows of length 1. A row of zeros stays so."""
+    return vectors / np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1e-9)[:, None]
+
+
+def on_grid(vectors: Floats) -> Floats:
+    """Unit vectors in steps of 2^-11. Their dot products are then exact in float32, so none depends on its batch."""
+    return (np.rint(vectors * 2048) / 2048).astype(np.float32, copy=False)
+
+
+def _downloaded(name: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    repository = name if "/" in name else f"sentence-transformers/{name}"
+    return Path(snapshot_download(repository, allow_patterns=_FILES, ignore_patterns=_OTHER_RUNTIMES))
+
+
+def _is_model_file(path: Path) -> bool:
+    return any(map(path.match, _FILES)) and not any(map(path.match, _OTHER_RUNTIMES))
+
+
+def _zipped(folder: Path) -> bytes:
+    """The same files give the same bytes, whatever their dates."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for path in sorted([*folder.glob("*"), *folder.glob("*/*")]):
+            if _is_model_file(path):
+                archive.writestr(zipfile.ZipInfo(path.relative_to(folder).as_posix()), path.read_bytes())
+    return content.getvalue()
+
+
+def _as_words(phrase: str) -> str:
+    """`part_of` and `CreativeWork` as a text model has met them."""
+    return re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|_", " ", phrase)
+
+
+def _spelling(phrases: Sequence[str], width: int = _SPELLING_WIDTH) -> Floats:
+    """Words and their letter trigrams, hashed with a sign. A Chinese or Japanese character is a word."""
+    vectors = np.zeros((len(phrases), width), np.float32)
+    for vector, phrase in zip(vectors, phrases, strict=True):
+        for word in (f"<{word}>" for word in re.findall(r"[^\W\u2e80-\u9fff]+|\S", phrase.casefold())):
+            for part in (word, *(word[start : start + 3] for start in range(len(word) - 2))):
+                code = zlib.crc32(part.encode())
+                vector[code % width] += 1 if code & 2**31 else -1
+    return vectors
