@@ -8,7 +8,6 @@ from conftest import knowledge_base, random_rows
 
 from taxokg.reranker import hiding, tally
 from taxokg.reranker.index import Index
-from taxokg.reranker.links import Links
 from taxokg.reranker.rules import mine
 from taxokg.reranker.shortlist import FEATURES
 from taxokg.text.embeddings import TextEmbeddings
@@ -32,7 +31,7 @@ def features(index, given, relation, candidate, inverse=False):
 @pytest.mark.parametrize("seed", range(3))
 def test_links_hold_every_edge_at_both_ends(seed):
     kb = knowledge_base(random_rows(seed))
-    links = Links.of(kb)
+    links = kb.adjacency
     assert Counter(map(tuple, links.edges(np.arange(2 * len(kb))))) == dict.fromkeys(map(tuple, kb.edges), 2)
     assert (links.owners[links.mirrors] == links.targets).all()
     assert (links.relations[links.mirrors] == links.relations[links.groups] ^ 1).all()
