@@ -23,7 +23,8 @@ FORMAT = 1
 MANIFEST = "model.json"
 _KIND = "taxokg model"
 _OWN_FILE = re.compile(
-    r"(names|graph|tokens|weights|phrases|judge|text)-[0-9a-f]{16}\.(json|safetensors|zip)|\..+\.[0-9a-f]{8}\.partial"
+    r"(names|graph|tokens|weights|phrases|judge|text|source)-[0-9a-f]{16}\.(json|safetensors|zip|gz)"
+    r"|\..+\.[0-9a-f]{8}\.partial"
 )
 _LOCK, _CHECKPOINT = ".lock", ".checkpoint.safetensors"
 _READ_ATTEMPTS = 3

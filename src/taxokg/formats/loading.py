@@ -19,6 +19,7 @@ from taxokg.formats.rdf import read_rdf
 from taxokg.formats.rdf_syntax import SYNTAXES
 from taxokg.formats.reading import Reading
 from taxokg.formats.records import is_frame, read_frame, read_json_lines, read_parquet
+from taxokg.formats.source import with_source
 from taxokg.formats.tables import read_table
 from taxokg.formats.workbook import read_workbook
 from taxokg.kb.graph import Dataset, KnowledgeBase
@@ -76,7 +77,9 @@ def _read(source: Data, reading: Reading) -> Dataset:
         reading = {**reading, "find_is_a": False}
     if ending(path) in _UNREAD:
         raise InputError(f"{path}: {ending(path)} files are not read. Unpack it, or save it as .xlsx, .csv or .ttl.")
-    return Dataset(_READERS.get(ending(path), read_table)(path, reading))
+    reader = _READERS.get(ending(path), read_table)
+    kb = reader(path, reading)
+    return Dataset(kb if reader in (read_workbook, read_parquet) else with_source(kb, path, reading))
 
 
 def _with_relation_text(kb: KnowledgeBase) -> KnowledgeBase:

@@ -1,5 +1,6 @@
-"""A knowledge base as the two files that a model folder keeps it in."""
+"""A knowledge base as the files that a model folder keeps it in."""
 
+import gzip
 import json
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,7 +10,7 @@ import numpy as np
 from safetensors import numpy as numpy_files
 
 from taxokg.kb.graph import KnowledgeBase
-from taxokg.kb.provenance import EdgeNotes, Provenance
+from taxokg.kb.provenance import EdgeNotes, Provenance, Source
 from taxokg.kb.vocabulary import Details, Vocabulary
 
 
@@ -20,15 +21,17 @@ def kb_files(kb: KnowledgeBase) -> dict[str, bytes]:
         "relations": _names_as_json(kb.relations),
         "has_text": kb.has_text,
         "predicates": predicate_names,
-        "origin": vars(replace(kb.provenance, notes=())),
+        "origin": vars(replace(kb.provenance, notes=(), source=None)),
     }
     arrays: dict[str, Any] = {"edges": np.ascontiguousarray(kb.edges, np.int32)}
     if kb.provenance.notes:
         arrays |= {"weights": kb.confidences, "predicates": predicates.astype(np.int32)}
-    return {
-        "names.json": json.dumps(described, ensure_ascii=False).encode(),
-        "graph.safetensors": numpy_files.save(arrays),
-    }
+    files = {"graph.safetensors": numpy_files.save(arrays)}
+    if source := kb.provenance.source:
+        # As ASCII, since a file's name need not be valid Unicode.
+        described["source"] = json.dumps({"name": source.name, "reading": source.reading}, default=list)
+        files["source.gz"] = gzip.compress(source.content, compresslevel=1, mtime=0)
+    return files | {"names.json": json.dumps(described, ensure_ascii=False).encode()}
 
 
 def kb_from_files(files: Mapping[str, bytes]) -> KnowledgeBase:
@@ -38,6 +41,9 @@ def kb_from_files(files: Mapping[str, bytes]) -> KnowledgeBase:
     if "weights" in arrays:
         predicates = arrays["predicates"].astype(np.int64), tuple(described["predicates"])
         provenance = replace(provenance, notes=(EdgeNotes(entities, relations, edges, arrays["weights"], *predicates),))
+    if "source.gz" in files:
+        source = Source(content=gzip.decompress(files["source.gz"]), **json.loads(described["source"]))
+        provenance = replace(provenance, source=source)
     return KnowledgeBase(entities, relations, has_text=described["has_text"], provenance=provenance).with_edges(edges)
 
 
@@ -53,4 +59,8 @@ def _names_from_json(stored: dict[str, Any]) -> Vocabulary:
 
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
+    return {key: _as_tuples(value) for key, value in fields.items()}
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value

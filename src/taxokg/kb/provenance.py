@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from taxokg.arrays import Floats, Ints
 from taxokg.kb.vocabulary import Vocabulary, distinct
@@ -24,6 +25,15 @@ class EdgeNotes:
     predicate_names: tuple[str, ...]  # "" stands for none
 
 
+@dataclass(frozen=True)
+class Source:
+    """A text file as it was read, unzipped but not decoded."""
+
+    name: str
+    content: bytes = field(repr=False)
+    reading: Mapping[str, Any] = field(default_factory=dict)  # the keywords that `load` was given
+
+
 @dataclass(frozen=True, eq=False)
 class Provenance:
     notes: tuple[EdgeNotes, ...] = ()
@@ -35,6 +45,7 @@ class Provenance:
     # Statements that belong to no one entity, such as OWL axioms: N-Triples lines, and an OBO header and frames.
     rdf: tuple[str, ...] = ()
     obo: tuple[str, ...] = ()
+    source: Source | None = None  # the file that an export edits in place
 
     def merged(self, other: Provenance) -> Provenance:
         if other is self:
@@ -48,7 +59,18 @@ class Provenance:
             _later(self.last_obo_id, other.last_obo_id),
             distinct(self.rdf + other.rdf),
             distinct(self.obo + other.obo),
+            self._shared_source(other),
         )
+
+    def _shared_source(self, other: Provenance) -> Source | None:
+        """The file that can take in what the other one says. An ontology says more than an edit could carry over."""
+        if not other._is_of_ontology or other.source == self.source:
+            return self.source
+        return None if self._is_of_ontology else other.source
+
+    @property
+    def _is_of_ontology(self) -> bool:
+        return bool(self.namespace or self.rdf or self.obo)
 
     def renamed(self, entities: Mapping[str, str], relations: Mapping[str, str]) -> Provenance:
         """For a knowledge base in which some names have other ids."""
@@ -64,7 +86,7 @@ class Provenance:
 
     def of_a_part(self) -> Provenance:
         """Without the statements about the whole. An OBO header stays, as it declares what the terms use."""
-        return replace(self, rdf=(), obo=self.obo[:1])
+        return replace(self, rdf=(), obo=self.obo[:1], source=None)
 
 
 def _later(own: str, other: str) -> str:

@@ -1,0 +1,102 @@
+"""What changed between two versions of a knowledge base, in terms of no file format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from taxokg.kb.graph import KnowledgeBase, renumbered
+from taxokg.kb.vocabulary import NO_DETAILS, Details, Vocabulary
+
+Edge = tuple[str, str, str]  # head, relation and tail ids
+
+
+@dataclass(frozen=True)
+class TermChange:
+    """A term that is new or has other text. A new one had its id for a label, and no details."""
+
+    id: str
+    is_new: bool
+    old_label: str
+    label: str
+    old: Details
+    new: Details
+
+    @property
+    def label_changed(self) -> bool:
+        return self.label != self.old_label
+
+    @property
+    def definition_changed(self) -> bool:
+        return self.new.definition != self.old.definition
+
+    @property
+    def added_synonyms(self) -> list[str]:
+        return [synonym for synonym in self.new.synonyms if synonym not in (*self.old.synonyms, self.label)]
+
+    @property
+    def removed_synonyms(self) -> list[str]:
+        return [synonym for synonym in self.old.synonyms if synonym not in self.new.synonyms]
+
+    @property
+    def made_obsolete(self) -> bool:
+        return self.new.obsolete and not self.old.obsolete
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The changes that lead from `before` to `after`. It is false if there are none."""
+
+    before: KnowledgeBase
+    after: KnowledgeBase
+    terms: list[TermChange]
+    dropped_terms: list[str]
+    added: list[Edge]
+    removed: list[Edge]
+
+    @classmethod
+    def between(cls, before: KnowledgeBase, after: KnowledgeBase) -> Difference:
+        terms = list(_term_changes(before.entities, after.entities))
+        dropped = [name for name in before.entities.ids if name not in after.entities.numbers]
+        return cls(before, after, terms, dropped, _edges_only_in(after, before), _edges_only_in(before, after))
+
+    def __bool__(self) -> bool:
+        return bool(self.terms or self.dropped_terms or self.added or self.removed)
+
+    @property
+    def new_relations(self) -> list[str]:
+        """The relations of added edges that `before` does not have."""
+        return sorted({relation for _, relation, _ in self.added} - self.before.relations.numbers.keys())
+
+    def label(self, term: str) -> str:
+        return _label(term, self.after.entities, self.before.entities)
+
+    def relation_label(self, relation: str) -> str:
+        return _label(relation, self.after.relations, self.before.relations)
+
+
+def _label(name: str, *vocabularies: Vocabulary) -> str:
+    return next((names.labels[names.numbers[name]] for names in vocabularies if name in names.numbers), name)
+
+
+def _term_changes(before: Vocabulary, after: Vocabulary) -> Iterator[TermChange]:
+    for name, label, details in zip(after.ids, after.labels, after.all_details, strict=True):
+        if name not in before.numbers:
+            yield TermChange(name, True, name, label, NO_DETAILS, details)
+            continue
+        old_label, old = before.labels[before.numbers[name]], before.details.get(name, NO_DETAILS)
+        if label != old_label or (details != old and _meaning(details, label) != _meaning(old, label)):
+            yield TermChange(name, False, old_label, label, old, details)
+
+
+def _meaning(details: Details, label: str) -> tuple[object, ...]:
+    """What a term's details say, whatever the order of its synonyms and however a file spelled it."""
+    return {*details.synonyms} - {label}, details.definition, details.obsolete
+
+
+def _edges_only_in(kb: KnowledgeBase, other: KnowledgeBase) -> list[Edge]:
+    there = renumbered(kb.edges, other.entities.numbers_of(kb.entities), other.relations.numbers_of(kb.relations))
+    shared = (there >= 0).all(axis=1)
+    shared[shared] = other.states(there[shared])
+    entities, relations = kb.entities.ids, kb.relations.ids
+    return [(entities[head], relations[link], entities[tail]) for head, link, tail in kb.edges[~shared].tolist()]
