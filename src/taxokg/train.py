@@ -25,7 +25,7 @@ from taxokg.formats.folder import checkpoint_path, require_replaceable
 from taxokg.formats.loading import Data, load
 from taxokg.formats.output import remove_leavings
 from taxokg.kb.graph import Dataset, KnowledgeBase
-from taxokg.kb.splits import hold_out
+from taxokg.kb.splits import validation_split
 from taxokg.model import Model
 from taxokg.reranker.fitting import Clock, fit_judge
 from taxokg.text.embeddings import TextEmbeddings, names_have_meaning
@@ -96,7 +96,7 @@ def _train(
         raise InputError(f"{team.size} workers are more than there are entities. Train with fewer.")
     config = resolve(stated, given.train.has_text, len(given.train.entities), len(given.train))
     config = config.model_copy(update={"device": usable_device(config.device)})
-    edges, valid = (given.train, given.valid) if len(given.valid) else hold_out(given.train, config.seed)
+    edges, valid = validation_split(given, config.seed)
     model: Model | None
     if config.decoder in COUNTING:
         model = None if team.rank else _count(config, given.train, edges, valid)

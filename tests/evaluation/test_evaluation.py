@@ -4,11 +4,12 @@ import math
 import numpy as np
 import pytest
 from conftest import knowledge_base, random_rows, toy_rows, write_rows
+from scipy.stats import binomtest
 
 import taxokg
 from taxokg import scorer
 from taxokg.errors import NotFiniteError
-from taxokg.evaluation.metrics import evenness
+from taxokg.evaluation.metrics import evenness, interval
 from taxokg.evaluation.protocol import Evaluator
 from taxokg.scorer import Scorer
 
@@ -134,3 +135,29 @@ def test_a_sheet_goes_out_and_comes_back(run, tmp_path):
 
     sheet.write_text("task,valid\nfacts,perhaps\n")
     assert "line 2" in run(*arguments, "--judged", sheet).err
+
+
+def test_edges_that_the_model_has_are_left_out_and_counted(run, tmp_path):
+    rows, new = toy_rows(), [("wren", "is_a", "bird"), ("wren", "nests in", "tree")]
+    files = write_rows(tmp_path / "train.tsv", rows), write_rows(tmp_path / "valid.tsv", rows[:5] + new)
+    trained = run("train", *files, "-o", tmp_path / "model", "--model", "frequency")
+    assert "5 of the 7 validation edges" in trained.err
+    asked = write_rows(tmp_path / "asked.tsv", rows[:5] + new)
+    for data in ([], [asked]):
+        [report] = run("evaluate", tmp_path / "model", *data, "--json").json
+        assert [(report[task]["queries"], report[task]["overlap"]) for task in ("concepts", "facts")] == [
+            (1, 3),
+            (2, 2),
+        ]
+    assert "already has all" in run("evaluate", tmp_path / "model", files[0]).err
+
+    shown = "({:.2f} to {:.2f})".format(*report["concepts"]["intervals"]["map"])
+    assert shown in trained.err
+    assert shown in run("evaluate", tmp_path / "model", "--html", tmp_path / "report.html").out
+    assert shown in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(("right", "count"), [(0, 5), (3, 4), (7, 7), (420, 1000)])
+def test_intervals_are_wilsons(right, count):
+    expected = binomtest(right, count).proportion_ci(method="wilson")
+    assert interval(right / count, count) == pytest.approx(list(expected), abs=1e-4)

@@ -52,9 +52,14 @@ def progress() -> Iterator[OnProgress]:
 
 
 def trained(model: Model, output: Path) -> None:
+    from taxokg.evaluation.metrics import figure_text
+
     report = model.validation or {}
-    pairs = (("concepts", "map"), ("facts", "mrr"))
-    scores = [f"{name.upper()} {report[task][name]:.3f}" for task, name in pairs if report and report[task]["queries"]]
+    scores = [
+        f"{name.upper()} {figure_text(report[task], name)} on {report[task]['queries']:,} queries"
+        for task, name in (("concepts", "map"), ("facts", "mrr"))
+        if report and report[task]["queries"]
+    ]
     log.info("Saved %s.%s", output, f" Validation: {', '.join(scores)}." if scores else "")
 
 
@@ -98,16 +103,17 @@ def similar(found: list[tuple[str, list[Similar]]], as_json: bool) -> None:
 
 
 def figures(report: dict[str, Any], as_json: bool) -> None:
+    from taxokg.evaluation.metrics import figure_text
+
     if as_json:
         print(json.dumps(report))
         return
     for task, overall in report.items():
         groups = {"all": overall} | {name: overall[name] for name in ("seen", "unseen") if name in overall}
         if overall.get("queries") != 0:
-            metrics = [name for name in overall if name not in (*groups, "reliability")]
-            print_table(
-                task, ["", *groups], [(name, *(group.get(name) for group in groups.values())) for name in metrics]
-            )
+            metrics = [name for name in overall if not isinstance(overall[name], dict | list)]
+            rows = [(name, *(figure_text(group, name) for group in groups.values())) for name in metrics]
+            print_table(task, ["", *groups], rows)
 
 
 def _shown(name: Answer | Similar) -> str:

@@ -9,6 +9,8 @@ from taxokg.arrays import Bools, Floats, Ints, Reals
 
 PerQuery = dict[str, NDArray[np.floating]]
 MAP_DEPTH = 15
+FEW_QUERIES = 100  # a figure from fewer is shown with its interval
+_Z = 1.96  # of a 95% interval
 
 
 def concept_metrics(ranks: Reals, terms: Ints) -> PerQuery:
@@ -30,10 +32,29 @@ def fact_metrics(ranks: Reals) -> PerQuery:
     return {"mrr": 1 / ranks, "mr": ranks, **{f"hits@{k}": (ranks <= k) * 1.0 for k in (1, 3, 10, 30, 50)}}
 
 
-def means(metrics: PerQuery, chosen: Bools) -> dict[str, float | None]:
-    """The mean of each metric over the chosen queries, and their number."""
-    figures = {name: float(values[chosen].mean()) if chosen.any() else None for name, values in metrics.items()}
-    return {**figures, "queries": int(chosen.sum())}
+def means(metrics: PerQuery, chosen: Bools) -> dict[str, Any]:
+    """The mean of each metric over the chosen queries, their number, and the intervals of the metrics from 0 to 1."""
+    count = int(chosen.sum())
+    figures = {name: float(values[chosen].mean()) if count else None for name, values in metrics.items()}
+    intervals = {name: interval(mean, count) for name, mean in figures.items() if mean is not None and name != "mr"}
+    return {**figures, "queries": count, "intervals": intervals}
+
+
+def interval(mean: float, count: int) -> list[float]:
+    """Wilson's 95% interval for a share. It is on the wide side for any other mean of values from 0 to 1."""
+    centre = mean * count + _Z**2 / 2
+    margin = _Z * (count * mean * (1 - mean) + _Z**2 / 4) ** 0.5
+    return [round(bound / (count + _Z**2), 4) + 0.0 for bound in (centre - margin, centre + margin)]
+
+
+def figure_text(figures: dict[str, Any], name: str) -> str:
+    """One of `figures` as people read it: with its interval, if it comes from few queries."""
+    value = figures.get(name)
+    if not isinstance(value, float):
+        return "-" if value is None else f"{value:,}"
+    text = f"{value:.3f}" if value < 10 else f"{value:,.1f}"
+    bounds = figures.get("intervals", {}).get(name)
+    return f"{text} ({bounds[0]:.2f} to {bounds[1]:.2f})" if bounds and figures["queries"] < FEW_QUERIES else text
 
 
 def reliability(probabilities: Floats, right: Bools) -> dict[str, Any]:

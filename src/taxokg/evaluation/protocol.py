@@ -30,7 +30,8 @@ class Evaluator:
     """The edges of `asked`, set as questions for a model that knows `kb`.
 
     The edges of `others` are filtered and their names are candidates, but the model never reads them: its scorer
-    has to be made for `self.kb`, which has the further names and no further edge.
+    has to be made for `self.kb`, which has the further names and no further edge. Asked edges that `kb` has already
+    are left out, and counted as `overlap`.
     """
 
     def __init__(self, kb: KnowledgeBase, asked: KnowledgeBase, others: Sequence[KnowledgeBase] = ()) -> None:
@@ -39,7 +40,8 @@ class Evaluator:
             kb, edges = kb.locate(part)
             located.append(edges)
         self.kb = kb
-        self.asked = kb.with_edges(located[-1])
+        is_known = kb.states(located[-1])
+        self.asked, self.overlap = kb.with_edges(located[-1][~is_known]), kb.with_edges(located[-1][is_known])
         known = kb.with_edges(np.concatenate([kb.edges, *located[:-1]]))
         everything = kb.with_edges(np.concatenate([known.edges, self.asked.edges]))
         self._answers = known.adjacency, self.asked.adjacency
@@ -77,6 +79,7 @@ class Evaluator:
                 fact_metrics(np.concatenate([tails.ranks, heads.ranks])), np.tile(fact_seen, 2), proposals[1:]
             ),
         }
+        report["concepts"]["overlap"], report["facts"]["overlap"] = len(self.overlap.taxonomy), len(self.overlap.facts)
         if scorer.calibrated:
             report["concepts"] |= self._calibration([(False, concepts)])
             report["facts"] |= self._calibration([(False, tails), (True, heads)])

@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element, tostring
 
 from taxokg.errors import InputError
 from taxokg.evaluation.charts import Line, chart, tag
+from taxokg.evaluation.metrics import figure_text
 from taxokg.formats.output import write_file
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ _METRICS = {
     "hits@10": ("Hits@10", "True answers in the first ten"),
     "mr": ("Mean rank", "Of the true answer"),
     "ece": ("Calibration error", "Mean gap between probability and the share that was true"),
+    "overlap": ("Left out", "Edges that were asked, but that the model already had"),
     "recall": ("Retrieval recall", "Share of true answers that reach the reranker"),
 }
 _HEADLINES = {"concepts": ("map", "p@1"), "facts": ("mrr", "hits@10")}
@@ -52,7 +54,7 @@ def sections(model: Model, report: Report | None) -> str:
         f"{len(kb.facts):,} facts. " + (f"Measured on {source}." if tasks else "It had too few edges to validate on.")
     )
     tiles = [
-        _tile(task, metric, figures[metric])
+        _tile(task, metric, figure_text(figures, metric))
         for task, figures in tasks.items()
         for metric in _HEADLINES.get(task, ())
         if metric in figures
@@ -68,9 +70,9 @@ def sections(model: Model, report: Report | None) -> str:
     return tostring(tag("div", *parts, class_="report"), encoding="unicode", method="html")
 
 
-def _tile(task: str, metric: str, value: float) -> Element:
+def _tile(task: str, metric: str, value: str) -> Element:
     name, meaning = _METRICS[metric]
-    parts = tag("h3", f"{_TASKS[task]}: {name}"), tag("strong", _shown(value)), tag("p", meaning, class_="muted")
+    parts = tag("h3", f"{_TASKS[task]}: {name}"), tag("strong", value), tag("p", meaning, class_="muted")
     return tag("div", *parts, class_="card")
 
 
@@ -80,9 +82,9 @@ def _table(task: str, overall: dict[str, Any]) -> Element:
     for metric, value in overall.items():
         if not isinstance(value, dict | list):
             name, meaning = _METRICS.get(metric, (metric.capitalize(), ""))
-            cells = (tag("td", _shown(group.get(metric))) for group in groups.values())
+            cells = (tag("td", figure_text(group, metric)) for group in groups.values())
             rows.append(tag("tr", tag("th", name, title=meaning), *cells))
-    note = "A query is unseen if it has a name with no training edge."
+    note = "A query is unseen if it has a name with no training edge. In brackets: the 95% interval."
     return _panel(_TASKS.get(task, task), note, tag("table", *rows))
 
 
@@ -118,9 +120,3 @@ def _training(model: Model) -> list[Element]:
 
 def _panel(title: str, note: str, content: Element) -> Element:
     return tag("section", tag("h2", title), tag("p", note, class_="muted"), content, class_="card")
-
-
-def _shown(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.3f}" if value < 10 else f"{value:,.1f}"
-    return "-" if value is None else f"{value:,}" if isinstance(value, int) else str(value)

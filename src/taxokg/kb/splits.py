@@ -1,12 +1,18 @@
-"""Seeded, disjoint splits into training, validation and test edges."""
+"""Seeded, disjoint splits into training, validation and test edges. Edges that say the same stay together."""
 
+import logging
 from collections.abc import Callable
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 
 from taxokg.arrays import Ints
 from taxokg.errors import InputError
+from taxokg.kb.adjacency import expand
 from taxokg.kb.graph import IS_A, Dataset, KnowledgeBase
+
+log = logging.getLogger("taxokg")
 
 TRAIN, VALID, TEST = range(3)
 Shares = tuple[float, float]  # validation, test
@@ -14,6 +20,8 @@ FACT_SHARES = (0.05, 0.15)
 TERM_SHARES = (0.10, 0.35)
 FEWEST_EDGES_TO_VALIDATE = 20
 MOST_HELD_OUT = 2000
+# Two relations are inverses if this share of the rarer one's edges, and more than one, are the other's reversed.
+_INVERSE_SHARE = 0.25
 
 
 def split_edges(kb: KnowledgeBase, kind: str, valid: float | None, test: float | None, seed: int) -> Dataset:
@@ -40,6 +48,17 @@ def split_edges(kb: KnowledgeBase, kind: str, valid: float | None, test: float |
     return Dataset(*(kb.only(kb.edges[parts == part]) for part in (TRAIN, VALID, TEST)))
 
 
+def validation_split(data: Dataset, seed: int) -> tuple[KnowledgeBase, KnowledgeBase]:
+    """The edges to train and to validate on: as given, unless there is no validation edge that training lacks."""
+    if not len(data.valid):
+        return hold_out(data.train, seed)
+    widened, edges = data.train.locate(data.valid)
+    overlap = int(widened.states(edges).sum())
+    if overlap:
+        log.warning("%d of the %d validation edges are training edges too, and are left out.", overlap, len(edges))
+    return (data.train, data.valid) if overlap < len(edges) else hold_out(data.train, seed)
+
+
 def hold_out(kb: KnowledgeBase, seed: int) -> tuple[KnowledgeBase, KnowledgeBase]:
     """Training and validation edges, for a user who gave none. The training part keeps every name and number."""
     if len(kb) < FEWEST_EDGES_TO_VALIDATE:
@@ -48,6 +67,43 @@ def hold_out(kb: KnowledgeBase, seed: int) -> tuple[KnowledgeBase, KnowledgeBase
     fact_share, term_share = (min(0.1, MOST_HELD_OUT / max(count, 1)) for count in (len(kb.facts), terms))
     parts = _paper(kb, (fact_share, 0), (term_share, 0), np.random.default_rng(seed))
     return kb.with_edges(kb.edges[parts == TRAIN]), kb.only(kb.edges[parts == VALID])
+
+
+def twin_groups(kb: KnowledgeBase) -> Ints:
+    """A group number for each edge. Edges of one group give each other away, so they are held out together.
+
+    The twins of (h, r, t) are its mirror (t, r, h), and (t, r', h) where the data shows r' to be the inverse of r.
+    That includes is-a and a relation such as "narrower". Groups are numbered from 0, in the order of their first edges.
+    """
+    return _components(len(kb), *_twins(kb))
+
+
+def _components(count: int, first: Ints, second: Ints) -> Ints:
+    links = sparse.coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
+    return csgraph.connected_components(links, directed=False)[1].astype(np.int64)
+
+
+def _twins(kb: KnowledgeBase) -> tuple[Ints, Ints]:
+    """The positions of every two edges that are twins."""
+    forward, backward = _opposite_edges(kb)
+    first, second = np.sort([kb.edges[forward, 1], kb.edges[backward, 1]], axis=0)
+    _, kinds, counts = np.unique(first * len(kb.relations) + second, return_inverse=True, return_counts=True)
+    rarer = np.minimum(kb.relation_counts[first], kb.relation_counts[second])
+    are_twins = (first == second) | (counts[kinds] >= np.maximum(_INVERSE_SHARE * rarer, 2))
+    return forward[are_twins], backward[are_twins]
+
+
+def _opposite_edges(kb: KnowledgeBase) -> tuple[Ints, Ints]:
+    """The positions of every two edges that join the same entities in opposite directions."""
+    heads, _, tails = kb.edges.T
+    # Sorted by these keys, the forward edges between two entities come just before the backward ones.
+    keys = 2 * (np.minimum(heads, tails) * len(kb.entities) + np.maximum(heads, tails)) + (heads > tails)
+    order = np.argsort(keys)
+    keys = keys[order]
+    forward = np.flatnonzero(keys % 2 == 0)
+    opposite = keys[forward] + (heads != tails)[order[forward]]  # a loop runs both ways
+    owners, backward = expand(*(np.searchsorted(keys, opposite, side) for side in ("left", "right")))
+    return order[forward[owners]], order[backward]
 
 
 def _deal(count: int, shares: Shares, rng: np.random.Generator) -> Ints:
@@ -63,13 +119,16 @@ def _deal(count: int, shares: Shares, rng: np.random.Generator) -> Ints:
 
 
 def _paper(kb: KnowledgeBase, facts: Shares, terms: Shares, rng: np.random.Generator) -> Ints:
-    """The taxonomy by entity, so that a held-out term has no known parent, and the facts by triple."""
-    parts = np.empty(len(kb), np.int64)
-    is_a = kb.edges[:, 1] == IS_A
-    children, child_of_edge = np.unique(kb.taxonomy[:, 0], return_inverse=True)
-    parts[is_a] = _deal(len(children), terms, rng)[child_of_edge]
-    parts[~is_a] = _deal(len(kb.facts), facts, rng)
-    return parts
+    """The taxonomy by entity, so that a held-out term has no known parent, and the facts by group of twins."""
+    is_a = np.flatnonzero(kb.edges[:, 1] == IS_A)
+    same_child = np.flatnonzero(np.diff(kb.taxonomy[:, 0]) == 0)  # edges are sorted by head
+    twins = _twins(kb)
+    groups = _components(len(kb), np.append(twins[0], is_a[same_child]), np.append(twins[1], is_a[same_child + 1]))
+    of_a_term = np.bincount(groups, kb.edges[:, 1] == IS_A) > 0
+    parts = np.empty(len(of_a_term), np.int64)
+    parts[of_a_term] = _deal(int(of_a_term.sum()), terms, rng)
+    parts[~of_a_term] = _deal(int((~of_a_term).sum()), facts, rng)
+    return parts[groups]
 
 
 def _unseen_entity(kb: KnowledgeBase, facts: Shares, terms: Shares, rng: np.random.Generator) -> Ints:
@@ -81,17 +140,17 @@ def _unseen_entity(kb: KnowledgeBase, facts: Shares, terms: Shares, rng: np.rand
 
 
 def _transductive(kb: KnowledgeBase, facts: Shares, terms: Shares, rng: np.random.Generator) -> Ints:
-    """By edge, with one random edge of every name pinned to the training part."""
-    order = rng.permutation(len(kb))
-    pinned = np.zeros(len(kb), bool)
-    pinned[order[np.unique(kb.edges[order, ::2].ravel(), return_index=True)[1] // 2]] = True
-    pinned[order[np.unique(kb.edges[order, 1], return_index=True)[1]]] = True
-    dealt = _deal(len(kb), facts, rng)
+    """By group of twins, with one random edge of every name pinned to the training part."""
+    groups, order = twin_groups(kb), rng.permutation(len(kb))
+    pinned = np.zeros(groups.max(initial=-1) + 1, bool)
+    pinned[groups[order[np.unique(kb.edges[order, ::2].ravel(), return_index=True)[1] // 2]]] = True
+    pinned[groups[order[np.unique(kb.edges[order, 1], return_index=True)[1]]]] = True
+    dealt = _deal(len(pinned), facts, rng)
     held, free = dealt[dealt != TRAIN], np.flatnonzero(~pinned)
-    parts = np.full(len(kb), TRAIN)
+    parts = np.full(len(pinned), TRAIN)
     if len(held) <= len(free):
         parts[rng.choice(free, len(held), replace=False)] = held
-    return parts
+    return parts[groups]
 
 
 _KINDS: dict[str, Callable[[KnowledgeBase, Shares, Shares, np.random.Generator], Ints]] = {

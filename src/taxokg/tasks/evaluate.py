@@ -53,8 +53,10 @@ def evaluate(
     if split == "valid":
         del parts["test"]  # settings are chosen on these figures, so not even the filter may know the test edges
     evaluator = Evaluator(model.kb, asked, list(parts.values()))
-    if leaked := int(evaluator.kb.states(evaluator.asked.edges).sum()):
-        log.warning("The model already has %d of the %d edges asked, so these figures flatter it.", leaked, len(asked))
+    if not len(evaluator.asked):
+        raise InputError(f"The model already has all {len(asked):,} edges asked. Give edges that it has not seen.")
+    if overlap := len(evaluator.overlap):
+        log.warning("The model already has %d of the %d edges asked, so they are left out.", overlap, len(asked))
     report, proposals = evaluator.evaluate(model.scorer(evaluator.kb))
     if sheet is not None:
         write_sheet(Path(sheet), evaluator.kb, proposals, sample, model.config.seed)
