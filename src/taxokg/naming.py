@@ -1,6 +1,6 @@
 """From the names in one call to numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,31 +9,31 @@ from taxokg.arrays import Ints
 from taxokg.errors import InputError
 from taxokg.formats.queries import ASKED
 from taxokg.formats.text import tidied_name
-from taxokg.kb.graph import IS_A, IS_A_NAME, KnowledgeBase, means_is_a, renumbered
+from taxokg.kb.graph import KnowledgeBase, renumbered
 from taxokg.kb.vocabulary import Vocabulary
 
 OPEN = -1  # stands for the position that a query asks about
 
 
 class _Numbering:
-    """Finds names in `known`, and gives those that it lacks the next free numbers."""
+    """Numbers the names of one call. Those that `find` does not know get the next numbers after `known`."""
 
-    def __init__(self, known: Vocabulary) -> None:
-        self.known = known
+    def __init__(self, known: Vocabulary, find: Callable[[str], int | None]) -> None:
+        self.known, self._find = known, find
         self.new: dict[str, int] = {}
 
     def number(self, text: str) -> int:
         text = tidied_name(text)
-        found = self.known.find(text)
+        found = self._find(text)
         return self.new.setdefault(text, len(self.known) + len(self.new)) if found is None else found
 
     def names(self) -> Vocabulary:
         return self.known.joined(Vocabulary.of(self.new))[0]
 
 
-def _merged(known: Vocabulary, given: Vocabulary) -> tuple[Vocabulary, Ints]:
+def _merged(known: Vocabulary, find: Callable[[str], int | None], given: Vocabulary) -> tuple[Vocabulary, Ints]:
     """`known` followed by those of `given` that it lacks, with their text, and each given name's number there."""
-    numbering = _Numbering(known)
+    numbering = _Numbering(known, find)
     numbers = np.array(
         [known.numbers[name] if name in known.numbers else numbering.number(name) for name in given.ids], np.int64
     )
@@ -44,8 +44,8 @@ class Naming:
     """A knowledge base as one call sees it: with the caller's further facts, and the new names that it meets."""
 
     def __init__(self, kb: KnowledgeBase, facts: KnowledgeBase) -> None:
-        entities, entity_numbers = _merged(kb.entities, facts.entities)
-        relations, relation_numbers = _merged(kb.relations, facts.relations)
+        entities, entity_numbers = _merged(kb.entities, kb.find_entity, facts.entities)
+        relations, relation_numbers = _merged(kb.relations, kb.find_relation, facts.relations)
         if len(facts.entities):
             provenance = facts.provenance.renamed(
                 dict(zip(facts.entities.ids, entities.take(entity_numbers).ids, strict=True)),
@@ -54,17 +54,15 @@ class Naming:
             kb = replace(kb, entities=entities, relations=relations, provenance=kb.provenance.merged(provenance))
         if len(facts):
             kb = kb.with_edges(np.concatenate([kb.edges, renumbered(facts.edges, entity_numbers, relation_numbers)]))
-        self.kb, self._entities, self._relations = kb, _Numbering(kb.entities), _Numbering(kb.relations)
+        self.kb = kb
+        self._entities = _Numbering(kb.entities, kb.find_entity)
+        self._relations = _Numbering(kb.relations, kb.find_relation)
 
     def entity(self, text: str) -> int:
         return self._entities.number(text)
 
     def relation(self, text: str) -> int:
-        text = tidied_name(text)
-        relations = self.kb.relations
-        is_own_fact = text in relations.numbers or text in relations.labels[1:]
-        is_own_fact &= not (text == IS_A_NAME and len(self.kb.taxonomy))
-        return IS_A if means_is_a(text) and not is_own_fact else self._relations.number(text)
+        return self._relations.number(text)
 
     def row(self, query: Sequence[str]) -> list[int]:
         """A query as numbers."""

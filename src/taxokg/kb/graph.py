@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from taxokg.arrays import Bools, Floats, Ints
 from taxokg.errors import InputError
+from taxokg.kb import taxonomy as walks
 from taxokg.kb.adjacency import Adjacency
 from taxokg.kb.provenance import EdgeNotes, Provenance
 from taxokg.kb.spellings import means_is_a
-from taxokg.kb.vocabulary import Vocabulary
+from taxokg.kb.vocabulary import Resolver, Term, Vocabulary
 
 if TYPE_CHECKING:
     import polars as pl
@@ -25,6 +26,21 @@ IS_A = 0
 IS_A_ID = ""
 IS_A_NAME = "is_a"
 _TAXONOMY_ONLY = Vocabulary((IS_A_ID,), (IS_A_NAME,))
+
+Edge = tuple[str, str, str]  # the ids of head, relation and tail, with `KnowledgeBase.is_a` for the taxonomy
+
+
+@dataclass(frozen=True)
+class Link:
+    """An edge with its labels."""
+
+    head: Term
+    relation: Term
+    tail: Term
+
+    @property
+    def edge(self) -> Edge:
+        return self.head.id, self.relation.id, self.tail.id
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -142,6 +158,56 @@ class KnowledgeBase:
     def keeps_is_a_as_fact(self) -> bool:
         """True for a benchmark with a relation such as `is_a` and no taxonomy: more rows of it are facts too."""
         return not len(self.taxonomy) and any(map(means_is_a, self.relations.ids))
+
+    @cached_property
+    def is_a(self) -> str:
+        """The taxonomy's name in an `Edge`, unless a benchmark has taken that name for a plain relation."""
+        return IS_A_ID if self.keeps_is_a_as_fact and IS_A_NAME in self.relations.numbers else IS_A_NAME
+
+    @property
+    def resolver(self) -> Resolver:
+        return Resolver(self.entities, self.parent_ids)
+
+    @property
+    def relation_resolver(self) -> Resolver:
+        return Resolver(self.relations, hidden={IS_A_ID: ""}, is_relation=True)
+
+    def find_entity(self, text: str) -> int | None:
+        """The number of the entity that a user means. Raises `AmbiguousNameError` if several fit."""
+        found = self.resolver.find(text)
+        return None if found is None else self.entities.numbers[found]
+
+    def find_relation(self, text: str) -> int | None:
+        """The number of the relation that a user means. Any usual spelling of is-a is the taxonomy."""
+        if self.names_taxonomy(text):
+            return IS_A
+        found = self.relation_resolver.find(text)
+        return None if found is None else self.relations.numbers[found]
+
+    def names_taxonomy(self, text: str) -> bool:
+        """Whether a relation's name spells is-a, and is not that of one of the facts here."""
+        if not means_is_a(text):
+            return False
+        is_own_fact = text in self.relations.numbers or text in self.relations.labels[1:]
+        return not is_own_fact or (text == IS_A_NAME and len(self.taxonomy) > 0)
+
+    def parent_ids(self, entity: str) -> list[str]:
+        number = self.entities.numbers.get(entity)
+        return [] if number is None else [self.entities.ids[parent] for parent in walks.parents(self, number)]
+
+    def edge_ids(self, rows: Ints) -> list[Edge]:
+        entities, relations = self.entities.ids, self.relations.ids
+        return [(entities[head], relations[link] or self.is_a, entities[tail]) for head, link, tail in rows.tolist()]
+
+    def rows(self, edges: Collection[Edge]) -> Ints:
+        """Edges as numbers, with -1 for each name that is not here."""
+        entity, relation = self.entities.numbers.get, self.relation_number
+        rows = [(entity(head, -1), relation(link), entity(tail, -1)) for head, link, tail in edges]
+        return np.array(rows, np.int64).reshape(-1, 3)
+
+    def relation_number(self, relation: str) -> int:
+        """Of the relation of an `Edge`, or -1."""
+        return IS_A if relation == self.is_a else self.relations.numbers.get(relation, -1)
 
     def ends_of(self, edges: Ints) -> Bools:
         """For each entity, whether one of `edges` touches it."""

@@ -1,22 +1,75 @@
-"""The shape of a taxonomy: ancestors, cycles, redundant edges and depth. All of it holds where there are cycles."""
+"""Walks in a taxonomy: ancestors, descendants, paths, cycles, depth and redundant edges. All hold among cycles."""
+
+from __future__ import annotations
 
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from graphlib import TopologicalSorter
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
 
 from taxokg.arrays import Ints
-from taxokg.kb.graph import KnowledgeBase
-from taxokg.kb.vocabulary import Vocabulary
+from taxokg.kb.adjacency import DOWN, UP
+
+if TYPE_CHECKING:
+    from taxokg.kb.graph import KnowledgeBase
+    from taxokg.kb.vocabulary import Vocabulary
+
+Node = TypeVar("Node")  # an entity's number or its id
+
+
+def reach(starts: Iterable[Node], neighbours: Callable[[Node], Iterable[Node]]) -> dict[Node, Node | None]:
+    """`starts` and all that they lead to, nearest first, each with the node that it was reached from."""
+    came_from: dict[Node, Node | None] = dict.fromkeys(starts)
+    queue = list(came_from)
+    for node in queue:
+        for neighbour in neighbours(node):
+            if neighbour not in came_from:
+                came_from[neighbour] = node
+                queue.append(neighbour)
+    return came_from
+
+
+def path_from_root(node: Node, parents_of: Callable[[Node], Sequence[Node]]) -> list[Node]:
+    """A shortest way down from a root to `node`. Where all ways up end in a cycle, it starts in that cycle."""
+    below = reach([node], parents_of)
+    step: Node | None = next((above for above in below if not parents_of(above)), next(reversed(below)))
+    path = []
+    while step is not None:
+        path.append(step)
+        step = below[step]
+    return path
+
+
+def parents(kb: KnowledgeBase, entity: int) -> list[int]:
+    return _neighbours(kb, entity, UP)
+
+
+def children(kb: KnowledgeBase, entity: int) -> list[int]:
+    return _neighbours(kb, entity, DOWN)
 
 
 def ancestors(kb: KnowledgeBase, entity: int) -> Ints:
     """The other entities that is-a edges lead to from `entity`, nearest first."""
-    return csgraph.breadth_first_order(_upwards(kb), entity, return_predecessors=False)[1:].astype(np.int64)
+    return np.array(list(reach([entity], lambda each: parents(kb, each)))[1:], np.int64)
+
+
+def descendants(kb: KnowledgeBase, entity: int) -> Ints:
+    """The other entities from which is-a edges lead to `entity`, nearest first."""
+    return np.array(list(reach([entity], lambda each: children(kb, each)))[1:], np.int64)
+
+
+def _neighbours(kb: KnowledgeBase, entity: int, direction: int) -> list[int]:
+    """Is-a is relation 0, so its two directions are among the first two groups of an entity."""
+    adjacency = kb.adjacency
+    first, stop = adjacency.starts[entity : entity + 2].tolist()
+    for group in range(first, min(first + 2, stop)):
+        if adjacency.relations[group] == direction:
+            return adjacency.targets[adjacency.bounds[group] : adjacency.bounds[group + 1]].tolist()
+    return []
 
 
 def roots(kb: KnowledgeBase) -> Ints:
@@ -80,14 +133,14 @@ def near_duplicates(names: Vocabulary) -> list[list[int]]:
 _UNTELLING = re.compile(r"[\u0300-\u036f\s_'\u2019]|[.,-](?!\d)|(?<=[a-z]{2}[a-rt-z])s\b")
 
 
-def _upwards(kb: KnowledgeBase) -> sparse.csr_array:
-    children, _, parents = kb.taxonomy.T
-    return sparse.csr_array((np.ones(len(children)), (children, parents)), shape=(len(kb.entities),) * 2)
-
-
 def _groups(kb: KnowledgeBase) -> Ints:
     """A number for each entity, which only the members of one cycle share."""
-    return csgraph.connected_components(_upwards(kb), connection="strong")[1].astype(np.int64)
+    from scipy import sparse
+    from scipy.sparse import csgraph
+
+    heads, _, tails = kb.taxonomy.T
+    upwards = sparse.csr_array((np.ones(len(heads)), (heads, tails)), shape=(len(kb.entities),) * 2)
+    return csgraph.connected_components(upwards, connection="strong")[1].astype(np.int64)
 
 
 def _parents(kb: KnowledgeBase, groups: Ints) -> dict[int, set[int]]:

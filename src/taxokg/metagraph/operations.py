@@ -62,7 +62,7 @@ def build_metagraph(
 def similar(data: Data, entity: str, *, top: int = 5) -> list[Similar]:
     """The `top` entities with the highest affinity to `entity` in the training edges, and any that tie with them."""
     kb = load(data).train
-    number = kb.entities.find(tidied_name(entity))
+    number = kb.find_entity(tidied_name(entity))
     if number is None:
         raise InputError(f"The training edges have no entity {entity!r}. Affinity needs edges: give an id or a label.")
     affinities = Hypergraph.of(kb).affinities(number).astype(np.float32)  # rounded, so that equals tie
