@@ -17,7 +17,7 @@ from runner import served, table
 from runner import taxokg as command
 
 import taxokg
-from taxokg.formats.benchmark import write_benchmark
+from taxokg.formats.benchmarks import write_benchmark
 
 Rows = Iterator[tuple[str, str]]
 CLIENTS = 8

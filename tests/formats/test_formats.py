@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import taxokg
 from taxokg import Dataset, InputError
-from taxokg.formats.benchmark import write_benchmark
+from taxokg.formats.benchmarks import write_benchmark
 from taxokg.formats.queries import read_names, read_queries
 
 CLEAN = "crème brûlée\tis_a\tdessert\nNA\tfollows\t007\n"
@@ -96,7 +96,7 @@ def test_quotes_pairs_and_rows_that_resemble_a_header(tmp_path, text, edges):
         (b"1 - A\n2 - A > B\nA > C\n", "line 3: has no id"),
         (b"1 - A\n2 - A > B\n2 - A > C\n", "line 3: gives an earlier id"),
         (b"A > " * 300 + b"B", "line 1: a path has over"),
-        (b"a\tr\tcaf\xe9\nb\tr\tcaf\xc3\xa9\n", "line 2: is in UTF-8, but"),
+        (b"a\tr\tb\nb\tr\t\x81\x8d\n", "is not text in .*--encoding"),
         (b"\xef\xbb\xbf", "no rows"),
         (b"", "no rows"),
         (b"head\trelation\ttail\n", "no rows"),

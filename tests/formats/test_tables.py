@@ -13,7 +13,7 @@ from conftest import rows_of
 
 import taxokg
 from taxokg import InputError
-from taxokg.formats import text
+from taxokg.formats.tables import delimited
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_columns_settle_what_the_header_does_not(read, content, columns):
         ({"columns": "head,head,tail"}, "is no table"),
         ({"columns": "child=x,parent=y"}, "no header with the columns x, y"),
         ({"encoding": "klingon"}, "no text encoding"),
-        ({"encoding": "ascii"}, "line 2: is not ascii"),
+        ({"encoding": "ascii"}, "line 2: is not text in ascii"),
     ],
 )
 def test_wrong_options(read, reading, message):
@@ -118,7 +118,7 @@ def test_names_differ_by_case_and_are_found_in_another(read):
 
 
 def test_lines_count_across_blocks(read, monkeypatch):
-    monkeypatch.setattr(text, "_BLOCK", 30)
+    monkeypatch.setattr(delimited, "_BLOCK", 30)
     content = "tail\trelation\thead\n" + "".join(f"b{n}\tis a\ta{n}\n\n" for n in range(20))
     assert rows_of(read(content)) == {(f"a{n}", "is_a", f"b{n}") for n in range(20)}
     with pytest.raises(InputError, match="line 42"):
@@ -209,7 +209,7 @@ def zip_of_zeros():
     ("name", "content", "message"),
     [
         ("a.jsonl", lambda: '{"child": "a", "parent": "b"}\n{"child": "a",', "line 2"),
-        ("a.jsonl", lambda: '{"child": "a", "parent": {"id": 1}}', "line 1"),
+        ("a.jsonl", lambda: '{"child": "a", "parent": {"x": 1}}', "line 1"),
         ("a.jsonl", lambda: '{"child": "\\ud800", "parent": "b"}', "line 1"),
         ("a.jsonl", lambda: "[" * 100_000, "line 1"),
         ("a.jsonl", lambda: "\n", "no rows"),

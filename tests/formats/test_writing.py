@@ -131,7 +131,8 @@ def test_convert_and_the_reading_options_on_the_command_line(run, tmp_path):
     assert "Otter ~ Tier" in run("inspect", source, *reading).out
     run("train", source, "-o", tmp_path / "model", "--model", "frequency", *reading)
     page = tmp_path / "report.html"
-    [report] = run("evaluate", tmp_path / "model", source, "--json", "--html", page, *reading).json
+    unseen = write_rows(tmp_path / "new.tsv", [("Tier", "Art von", "Biber"), ("Otter", "Art von", "Seeotter")])
+    [report] = run("evaluate", tmp_path / "model", unseen, "--json", "--html", page, *reading).json
     assert (report["concepts"]["queries"], page.exists()) == (2, True)
     with pytest.raises(InputError, match="also an input"):
         convert(source, source)

@@ -8,7 +8,8 @@ import polars as pl
 
 from taxokg.errors import InputError
 from taxokg.evaluation.protocol import Proposals, Report, proposed_rows
-from taxokg.formats.text import read_delimited, refuse
+from taxokg.formats.tables.delimited import read_delimited
+from taxokg.formats.tables.rows import refuse
 from taxokg.kb.adjacency import oriented
 from taxokg.kb.graph import KnowledgeBase
 

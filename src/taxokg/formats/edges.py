@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 import polars as pl
 
-from taxokg.formats.text import refuse
+from taxokg.formats.tables.rows import refuse
 from taxokg.kb.graph import KnowledgeBase
 
 log = logging.getLogger("taxokg")

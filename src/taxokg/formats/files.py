@@ -2,7 +2,6 @@
 
 import gzip
 import logging
-import re
 import zlib
 from pathlib import Path
 
@@ -14,7 +13,6 @@ MOST_BYTES = 2**31
 MOST_EXPANSION = 200  # times a file's size. Real tables and RDF compress by 5 to 50 times.
 ALWAYS_ALLOWED = 2**26
 _BLOCK = 2**24
-_UTF8_LETTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
 
 
 def is_gzipped(path: Path) -> bool:
@@ -55,39 +53,26 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path, encoding: str | None = None) -> str:
     """The text of a plain or gzipped file, with every line ending as a line feed."""
-    text = _decoded_as(path, encoding) if encoding else _decoded(path)
+    text, codec = decoded(read_bytes(path), path, encoding)
+    if not encoding and not codec.startswith("utf"):
+        log.warning("%s: is not all UTF-8, so it is read as %s. If that is wrong, give --encoding.", path, codec)
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{path}, line {line}: is not text, as it holds a NUL. Remove that, or name the --encoding.")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _decoded(path: Path) -> str:
+def decoded(raw: bytes, path: Path, encoding: str | None) -> tuple[str, str]:
+    """The text, with any byte-order mark, and its encoding: the one named, or else the one Beautiful Soup finds."""
     from bs4 import UnicodeDammit
 
-    raw = read_bytes(path)
-    if not raw:
-        return ""
-    decoded = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"])
-    if decoded.original_encoding not in ("utf-8", "utf-16le", "utf-16be", "windows-1252"):
+    codec = encoding or UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).original_encoding or "utf-8"
+    if not encoding and not codec.startswith(("utf", "windows-1252")):
         raise InputError(f"{path}: is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, or give --encoding.")
-    if decoded.original_encoding == "windows-1252":
-        if letter := _UTF8_LETTER.search(raw):  # read as Windows-1252, that letter would be garbled
-            line = raw.count(b"\n", 0, letter.start()) + 1
-            raise InputError(
-                f"{path}, line {line}: is in UTF-8, but other text in the file is not. "
-                "Save it all as UTF-8, or name its --encoding."
-            )
-        log.info("%s: not UTF-8, so read as Windows-1252. If it is in another encoding, give --encoding.", path)
-    return decoded.unicode_markup or ""
-
-
-def _decoded_as(path: Path, encoding: str) -> str:
-    raw = read_bytes(path)
     try:
-        return raw.decode(encoding)
+        return raw.decode(codec), codec
     except LookupError as error:
-        raise InputError(f"There is no text encoding called {encoding!r}. Give one such as cp1251.") from error
+        raise InputError(f"There is no text encoding called {codec!r}. Give one such as cp1251.") from error
     except UnicodeDecodeError as error:
-        line = raw[: error.start].decode(encoding).count("\n") + 1
-        raise InputError(f"{path}, line {line}: is not {encoding} text. Check --encoding.") from error
+        line = raw[: error.start].decode(codec).count("\n") + 1
+        raise InputError(f"{path}, line {line}: is not text in {codec}. Name its --encoding.") from error

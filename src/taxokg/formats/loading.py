@@ -11,26 +11,22 @@ from typing import Any, Unpack
 import numpy as np
 
 from taxokg.errors import InputError
-from taxokg.formats.benchmark import find, read_concept_lists, read_named_triples, read_taxokg_bench
+from taxokg.formats.benchmarks import find, read_concept_lists, read_named_triples, read_openke, read_taxokg_bench
 from taxokg.formats.files import ending
 from taxokg.formats.obo import read_obo
-from taxokg.formats.openke import read_openke
 from taxokg.formats.rdf import read_rdf
 from taxokg.formats.rdf_syntax import SYNTAXES
 from taxokg.formats.reading import Reading
-from taxokg.formats.records import is_frame, read_frame, read_json_lines, read_parquet
 from taxokg.formats.source import with_source
-from taxokg.formats.tables import read_table
-from taxokg.formats.workbook import read_workbook
+from taxokg.formats.tables.frames import is_frame
+from taxokg.formats.tables.reading import read_table
+from taxokg.formats.tables.sources import BINARY_ENDINGS
 from taxokg.kb.graph import Dataset, KnowledgeBase
 
 log = logging.getLogger("taxokg")
 
 _HELD_OUT = re.compile(r"(cg_pairs\.|oie_triples\.)?(dev|valid|(?P<test>test))\.\w+(\.gz)?")
 _READERS = {
-    **dict.fromkeys([".xlsx", ".xlsm"], read_workbook),
-    **dict.fromkeys([".parquet", ".pq"], read_parquet),
-    **dict.fromkeys([".jsonl", ".ndjson"], read_json_lines),
     **dict.fromkeys(SYNTAXES, read_rdf),
     ".obo": read_obo,
 }
@@ -63,7 +59,7 @@ def _read(source: Data, reading: Reading) -> Dataset:
     if isinstance(source, Dataset | KnowledgeBase | list | tuple):
         return load(source, **reading)
     if is_frame(source):
-        return Dataset(read_frame(source, reading))
+        return Dataset(read_table(source, reading))
     if not isinstance(source, str | os.PathLike):
         raise InputError(
             f"Cannot read a {type(source).__name__}. Give a path, a pandas or Polars DataFrame, or a KnowledgeBase."
@@ -79,7 +75,7 @@ def _read(source: Data, reading: Reading) -> Dataset:
         raise InputError(f"{path}: {ending(path)} files are not read. Unpack it, or save it as .xlsx, .csv or .ttl.")
     reader = _READERS.get(ending(path), read_table)
     kb = reader(path, reading)
-    return Dataset(kb if reader in (read_workbook, read_parquet) else with_source(kb, path, reading))
+    return Dataset(kb if ending(path) in BINARY_ENDINGS else with_source(kb, path, reading))
 
 
 def _with_relation_text(kb: KnowledgeBase) -> KnowledgeBase:

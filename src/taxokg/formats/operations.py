@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from taxokg.errors import InputError
-from taxokg.formats.benchmark import write_benchmark
+from taxokg.formats.benchmarks import write_benchmark
 from taxokg.formats.loading import Data, load
 from taxokg.formats.output import new_folder
 from taxokg.formats.reading import Reading

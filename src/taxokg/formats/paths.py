@@ -11,7 +11,9 @@ import polars as pl
 
 from taxokg.errors import InputError
 from taxokg.formats.edges import distinct_edges, report_left_out
-from taxokg.formats.text import MOST_CHARACTERS, guarded, is_one_column, refuse
+from taxokg.formats.tables.delimited import guarded, is_one_column
+from taxokg.formats.tables.rows import refuse
+from taxokg.formats.text import MOST_CHARACTERS
 from taxokg.kb.graph import IS_A_ID, KnowledgeBase
 from taxokg.kb.vocabulary import Vocabulary
 

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
-from taxokg.formats.headers import TRIPLE
-from taxokg.formats.text import columns, read_tabbed, refuse, unquoted
+from taxokg.formats.tables.delimited import read_tabbed, unquoted
+from taxokg.formats.tables.headers import TRIPLE
+from taxokg.formats.tables.rows import columns, refuse
 
 ASKED = "?"
 

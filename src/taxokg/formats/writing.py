@@ -14,7 +14,7 @@ from taxokg.formats.obo_writing import obo_bytes
 from taxokg.formats.output import write_file
 from taxokg.formats.paths import path_lines
 from taxokg.formats.rdf_writing import rdf_bytes
-from taxokg.formats.table_writing import TABLES, count_predicates, edge_table, table_bytes, term_table
+from taxokg.formats.tables.writing import TABLES, count_predicates, edge_table, table_bytes, term_table
 from taxokg.formats.vocabulary import DIRECT, SUBCLASS, TAXONOMY, spelled_predicate
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.kb.provenance import Provenance

@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from taxokg.errors import InputError
-from taxokg.formats.benchmark import require_writable_names, write_benchmark
+from taxokg.formats.benchmarks import require_writable_names, write_benchmark
 from taxokg.formats.loading import Data, load
 from taxokg.formats.output import new_folder, require_free
-from taxokg.formats.text import tidied_name, write_tabbed
+from taxokg.formats.tables.delimited import write_tabbed
+from taxokg.formats.text import tidied_name
 from taxokg.kb.graph import Dataset
 from taxokg.metagraph.affinity import Hypergraph
 from taxokg.metagraph.coarsening import cluster, sample_edges, super_entities

@@ -10,11 +10,11 @@ import polars as pl
 
 from taxokg.errors import InputError
 from taxokg.formats.files import is_gzipped
-from taxokg.formats.headers import TRIPLE
 from taxokg.formats.loading import Data, load
 from taxokg.formats.output import write_file
 from taxokg.formats.queries import read_names
-from taxokg.formats.table_writing import TABLES, table_bytes
+from taxokg.formats.tables.headers import TRIPLE
+from taxokg.formats.tables.writing import TABLES, table_bytes
 from taxokg.formats.text import MOST_CHARACTERS
 from taxokg.model import Model
 from taxokg.review.exporting import require_new

@@ -1,13 +1,12 @@
 """A table with a term in each row: its id, text and parent. Child and parent pairs are the smallest of these."""
 
 import logging
-import re
 from collections import defaultdict
 
 import polars as pl
 
 from taxokg.formats.edges import distinct_edges, with_weights
-from taxokg.formats.text import refuse
+from taxokg.formats.tables.rows import refuse, split_list
 from taxokg.kb.graph import IS_A_ID, KnowledgeBase
 from taxokg.kb.vocabulary import NO_DETAILS, Details, Vocabulary, distinct
 
@@ -33,13 +32,8 @@ def read_terms(table: pl.DataFrame, source: object) -> KnowledgeBase:
     return kb.with_names(_described(table, source) if has_text else Vocabulary.of(roots))
 
 
-def joined_synonyms(synonyms: tuple[str, ...]) -> str:
-    return " | ".join(synonym.replace("|", r"\|") for synonym in synonyms)
-
-
-def _split_synonyms(cells: list[str]) -> tuple[str, ...]:
-    parts = (part.replace(r"\|", "|").strip() for cell in cells for part in re.split(r"(?<!\\)\|", cell))
-    return distinct(filter(None, parts))
+def split_synonyms(cells: list[str]) -> tuple[str, ...]:
+    return distinct(synonym for cell in cells for synonym in split_list(cell))
 
 
 def _described(table: pl.DataFrame, source: object) -> Vocabulary:
@@ -53,7 +47,7 @@ def _described(table: pl.DataFrame, source: object) -> Vocabulary:
     for row in table.iter_rows(named=True):
         name, label = row["id"], row.get("label", "")
         labels[name] = labels.get(name) or label
-        synonyms = _split_synonyms(row.get("synonyms", []))
+        synonyms = split_synonyms(row.get("synonyms", []))
         further_label = () if label in ("", labels[name]) else (label,)
         own = Details(further_label + synonyms, row.get("definition", ""), row.get("obsolete", False))
         if own != NO_DETAILS:

@@ -6,34 +6,32 @@ import re
 import zipfile
 import zlib
 from collections.abc import Mapping
+from datetime import date
 from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from taxokg.errors import InputError
 from taxokg.formats.files import read_bytes, require_room, room_for
-from taxokg.formats.reading import Reading
-from taxokg.formats.tables import from_rows, no_rows
-from taxokg.formats.text import CELL_BYTES, rows_of_frame
-from taxokg.kb.graph import KnowledgeBase
+from taxokg.formats.tables.rows import CELL_BYTES, Table, numbered_rows, place
 
 log = logging.getLogger("taxokg")
 
 MOST_ROWS = 2**20 - 1  # Excel's, less the header
+_LARGEST_EXACT_NUMBER = 2**53
 _FILLED_CELL = re.compile(rb"""\sr=["']([A-Za-z]{1,3})(\d{1,7})["'][^<>/]{0,99}>""")
 _SHARED_TEXT = re.compile(rb"""t=["']s["'][^<>]{0,99}>\s*<[\w:]+>(\d{1,9})<""")
 
 
-def read_workbook(path: Path, reading: Reading) -> KnowledgeBase:
-    sheets = {name: rows for name, rows in _sheets(path).items() if len(rows)}
-    if not sheets:
-        raise no_rows(path)
-    tables = {name: rows for name, rows in sheets.items() if not _is_notes(rows)} or sheets
-    for name in sheets.keys() - tables.keys():
-        log.warning("%s: left out the sheet %r, which has one column of text.", path, name)
-    parts = (from_rows(iter([rows]), f"{path}, sheet {name!r}", reading) for name, rows in tables.items())
-    return reduce(KnowledgeBase.union, parts)
+def workbook_tables(path: Path) -> list[Table]:
+    sheets = [sheet for sheet in _sheets(path) if len(sheet.rows)]
+    if all(map(_is_notes, sheets)):
+        return sheets
+    for sheet in filter(_is_notes, sheets):
+        log.warning("%s: left out, as it has one column of text.", sheet.source)
+    return [sheet for sheet in sheets if not _is_notes(sheet)]
 
 
 def workbook_bytes(sheets: Mapping[str, pl.DataFrame], path: Path) -> bytes:
@@ -61,23 +59,53 @@ def workbook_bytes(sheets: Mapping[str, pl.DataFrame], path: Path) -> bytes:
     return content.getvalue()
 
 
-def _sheets(path: Path) -> dict[str, pl.DataFrame]:
-    import fastexcel
+def _sheets(path: Path) -> list[Table]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    raw, sheets = read_bytes(path), {}
+    raw, sheets = read_bytes(path), []
     try:
         _check_archive(raw, path)
-        book = fastexcel.read_excel(raw)
-        for name in book.sheet_names:
-            # skip_rows=0 keeps the blank rows at the top, so that a line is the row's number in Excel.
-            sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-            if sheet.visible != "visible":
-                log.warning("%s: left out the hidden sheet %r.", path, name)
-            elif sheet.width:
-                sheets[name] = rows_of_frame(sheet.to_polars(), f"{path}, sheet {name!r}")
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, fastexcel.FastExcelError) as error:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
+        for about in book.sheets_metadata:
+            if about.visible != SheetVisibleEnum.Visible:
+                log.warning("%s: left out the hidden sheet %r.", path, about.name)
+            elif about.typ == SheetTypeEnum.WorkSheet:
+                sheet = book.get_sheet_by_name(about.name, load_merged_cells=True)
+                # With the blank rows at the top, a line is the row's number in Excel.
+                grid = sheet.to_python(skip_empty_area=False)
+                _fill_merged_cells(grid, sheet.merged_cell_ranges or [])
+                sheets.append(_as_table(grid, f"{path}, sheet {about.name!r}"))
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, CalamineError) as error:
         raise InputError(f"{path}: is not a whole .xlsx workbook. Save it again, without a password.") from error
     return sheets
+
+
+def _fill_merged_cells(grid: list[list[Any]], ranges: list[tuple[tuple[int, int], tuple[int, int]]]) -> None:
+    """A merged cell holds for each of its rows. It is not repeated sideways, where it is a title or a wide cell."""
+    for (top, left), (bottom, _) in ranges:
+        for cells in grid[top + 1 : bottom + 1]:
+            if left < len(cells):
+                cells[left] = grid[top][left]
+
+
+def _as_table(grid: list[list[Any]], source: str) -> Table:
+    faults: dict[int, str] = {}
+    for line, cells in enumerate(grid, 1):
+        for column, value in enumerate(cells):
+            if isinstance(value, float) and abs(value) > _LARGEST_EXACT_NUMBER:
+                problem = "a number is too long for a workbook to keep its digits. Format the cells as text, and retype"
+                faults.setdefault(column, f"{place(source, line)}: {problem} them, or skip the column with --columns.")
+    texts = [list(map(_as_text, cells)) for cells in grid]
+    return Table(source, numbered_rows(list(range(1, len(grid) + 1)), texts, source), faults=faults)
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        # Excel shows 15 digits. Further ones are what binary arithmetic left over.
+        return str(int(value)) if value.is_integer() else f"{value:.15g}"
+    return f"{value} 00:00:00" if type(value) is date else str(value)
 
 
 def _check_archive(raw: bytes, path: Path) -> None:
@@ -100,5 +128,7 @@ def _check_archive(raw: bytes, path: Path) -> None:
             log.warning("%s: %d cell(s) with an error such as #N/A are read as empty.", path, errors)
 
 
-def _is_notes(rows: pl.DataFrame) -> bool:
-    return all(sum(map(bool, cells)) == 1 and ">" not in "".join(cells) for cells in rows["cells"].head(200).to_list())
+def _is_notes(sheet: Table) -> bool:
+    rows = sheet.rows["cells"].head(200).to_list()
+    filled_columns = {column for cells in rows for column, cell in enumerate(cells) if cell}
+    return len(filled_columns) == 1 and not any(">" in cell for cells in rows for cell in cells)

@@ -229,3 +229,13 @@ def _filled(cells: list[str]) -> int:
 
 def _width(cells: list[str]) -> int:
     return max((position + 1 for position, cell in enumerate(cells) if cell), default=0)
+
+
+def sheet_roles(cells: list[str]) -> list[str] | None:
+    """The roles in a sheet of terms, if `cells` name a label."""
+    roles = [_role(cell) for cell in cells]
+    if "label" not in roles:
+        roles = ["label" if role == "child" else role for role in roles]
+    kept = [role if role in ("id", "label", "definition", "synonyms") else SKIP for role in roles]
+    kept = [role if role == "synonyms" or kept.index(role) == column else SKIP for column, role in enumerate(kept)]
+    return kept if "label" in kept else None

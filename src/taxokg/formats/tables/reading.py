@@ -1,37 +1,42 @@
 """A user's table as a knowledge base, whichever kind of file its rows came from."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
 from itertools import chain
-from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from taxokg.errors import InputError
 from taxokg.formats.edges import distinct_edges, with_weights
-from taxokg.formats.headers import PAIR, REPEATABLE, SKIP, TRIPLE, Layout, text_layout
 from taxokg.formats.paths import read_paths
 from taxokg.formats.reading import Reading, further_is_a
-from taxokg.formats.terms import read_terms
-from taxokg.formats.text import columns, delimited_blocks, refuse
+from taxokg.formats.tables.headers import PAIR, REPEATABLE, SKIP, TRIPLE, Layout, record_layout, text_layout
+from taxokg.formats.tables.rows import Table, columns, refuse
+from taxokg.formats.tables.sources import no_rows, tables_in
+from taxokg.formats.tables.terms import read_terms
 from taxokg.formats.vocabulary import NARROWER, PREDICATE_LIST, TAXONOMY, spelled_predicate
 from taxokg.kb.graph import IS_A_ID, KnowledgeBase
 
 log = logging.getLogger("taxokg")
 
 
-def read_table(path: Path, reading: Reading) -> KnowledgeBase:
+def read_table(source: Any, reading: Reading) -> KnowledgeBase:
+    """From a file or a data frame. The sheets of a workbook are joined."""
     one_column = reading.get("columns") in ("path", ["path"], ("path",))
-    return from_rows(delimited_blocks(path, reading.get("encoding"), "\t" if one_column else None), path, reading)
+    tables = tables_in(source, reading.get("encoding"), one_column)
+    return reduce(KnowledgeBase.union, (_read(table, reading) for table in tables))
 
 
-def from_rows(blocks: Iterator[pl.DataFrame], source: object, reading: Reading) -> KnowledgeBase:
-    """From blocks of rows that may start with titles and a header."""
-    first = next((rows for rows in blocks if len(rows)), None)
-    if first is None:
-        raise no_rows(source)
-    return from_layout(text_layout(first, source, reading.get("columns")), chain([first], blocks), source, reading)
+def _read(table: Table, reading: Reading) -> KnowledgeBase:
+    if table.names is None:
+        layout = text_layout(table.rows, table.source, reading.get("columns"))
+    else:
+        layout = record_layout(table.names, table.rows, table.source, reading.get("columns"))
+    table.require_readable(column for column, role in enumerate(layout.roles) if role != SKIP)
+    return from_layout(layout, chain([table.rows], table.further_blocks), table.source, reading)
 
 
 def from_layout(layout: Layout, blocks: Iterable[pl.DataFrame], source: object, reading: Reading) -> KnowledgeBase:
@@ -47,10 +52,6 @@ def from_layout(layout: Layout, blocks: Iterable[pl.DataFrame], source: object, 
     if not reading.get("find_is_a", True) and {"parent", "path"} & {*layout.roles}:
         raise InputError(f"{source}: is a taxonomy, but facts need three columns: head, relation and tail.")
     return read_paths(table, source) if "path" in layout.roles else read_terms(table, source)
-
-
-def no_rows(source: object) -> InputError:
-    return InputError(f"{source}: has no rows. Give one edge a row: head, relation and tail.")
 
 
 def _named_columns(rows: pl.DataFrame, layout: Layout, source: object) -> pl.DataFrame:

@@ -8,10 +8,11 @@ import polars as pl
 
 from taxokg.errors import InputError
 from taxokg.formats.files import ending
-from taxokg.formats.terms import joined_synonyms
-from taxokg.formats.text import MOST_CHARACTERS, guarded
+from taxokg.formats.tables.delimited import guarded
+from taxokg.formats.tables.rows import joined_list
+from taxokg.formats.tables.workbook import workbook_bytes
+from taxokg.formats.text import MOST_CHARACTERS
 from taxokg.formats.vocabulary import DIRECT, SUBCLASS
-from taxokg.formats.workbook import workbook_bytes
 from taxokg.kb.graph import IS_A_ID, IS_A_NAME, KnowledgeBase
 
 TABLES = (".tsv", ".csv", ".xlsx", ".parquet", ".jsonl")
@@ -41,7 +42,7 @@ def term_table(kb: KnowledgeBase) -> pl.DataFrame:
     rows = {}
     for names, is_used in ((kb.relations, kb.relation_counts > 0), (kb.entities, kb.degrees > 0)):
         for name, label, details, used in zip(names.ids, names.labels, names.all_details, is_used, strict=True):
-            texts = joined_synonyms(details.synonyms), details.definition, "true" if details.obsolete else ""
+            texts = joined_list(details.synonyms), details.definition, "true" if details.obsolete else ""
             has_text = label != name or any(texts)
             if name != IS_A_ID and (has_text or not used if names is kb.entities else has_text and used):
                 rows[name] = (name, label, *texts)

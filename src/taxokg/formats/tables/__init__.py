@@ -1,0 +1,1 @@
+"""Tables: delimited text, workbooks, Parquet, JSON and data frames."""

@@ -1,0 +1,42 @@
+"""The tables in a file of any table format, or in a data frame."""
+
+from pathlib import Path
+from typing import Any
+
+from taxokg.errors import InputError
+from taxokg.formats.files import ending
+from taxokg.formats.tables.delimited import delimited_blocks
+from taxokg.formats.tables.frames import frame_table, is_frame, parquet_table
+from taxokg.formats.tables.json_records import json_lines_tables, json_tables
+from taxokg.formats.tables.rows import Table
+from taxokg.formats.tables.workbook import workbook_tables
+
+_WORKBOOKS, _PARQUET, _JSON_LINES = (".xlsx", ".xlsm"), (".parquet", ".pq"), (".jsonl", ".ndjson")
+BINARY_ENDINGS = (*_WORKBOOKS, *_PARQUET)
+
+
+def tables_in(source: Any, encoding: str | None = None, one_column: bool = False) -> list[Table]:
+    """At least one table, and none without rows. With `one_column`, commas and semicolons in a text file are text."""
+    tables = [frame_table(source)] if is_frame(source) else _tables_in_file(Path(source), encoding, one_column)
+    if not any(len(table.rows) for table in tables):
+        raise no_rows("The data frame" if is_frame(source) else source)
+    return [table for table in tables if len(table.rows)]
+
+
+def no_rows(source: object) -> InputError:
+    return InputError(f"{source}: has no rows. Give one edge a row: head, relation and tail.")
+
+
+def _tables_in_file(path: Path, encoding: str | None, one_column: bool) -> list[Table]:
+    kind = ending(path)
+    if kind in _WORKBOOKS:
+        return workbook_tables(path)
+    if kind in _PARQUET:
+        return [parquet_table(path)]
+    if kind in _JSON_LINES:
+        return json_lines_tables(path, encoding)
+    if kind == ".json":
+        return json_tables(path, encoding)
+    blocks = delimited_blocks(path, encoding, "\t" if one_column else None)
+    first = next((rows for rows in blocks if len(rows)), None)
+    return [] if first is None else [Table(path, first, blocks)]
