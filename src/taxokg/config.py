@@ -15,19 +15,28 @@ class Config(BaseModel):
     model: str = Field("evidence", description="The preset")
     seed: int = Field(0, ge=0, lt=2**32, description="Seeds every random choice")
     epochs: int | None = Field(None, ge=1, description="Most passes over the edges")
+    steps: int | None = Field(None, ge=1, description="Most steps; unset follows from the data")
     time_limit: float | None = Field(None, gt=0, description="Most seconds, loading and saving included")
     device: str = Field("auto", description="The PyTorch device that trains; `auto` is CUDA where there is one")
     memory_limit: float | None = Field(None, gt=0, description="GB that training may plan on; unset is all there is")
     checkpoint_seconds: float = Field(60.0, ge=0, description="Seconds between checkpoints")
     evidence: bool = Field(False, description="Rerank by graph and text evidence, with probabilities and reasons")
 
-    encoder: Literal["auto", "tokens", "ids"] = Field("auto", description="`auto` is tokens where names have text")
+    encoder: Literal["auto", "tokens", "ids", "text"] = Field(
+        "auto", description="`auto` is tokens where names have text; `text` tunes `text_model`"
+    )
     dim: int = Field(256, ge=2, le=8192, multiple_of=2, description="Real numbers in an entity's vector")
     token_dim: int = Field(256, ge=4, le=8192, multiple_of=4, description="Real numbers in a token's vector")
     composition: Literal["mean", "sum", "max", "gru", "transformer"] = Field(
         "mean", description="How tokens make a phrase"
     )
     text_model: str = Field("none", min_length=1, description="A sentence-transformers name or folder, or `none`")
+    tuned_layers: int = Field(2, ge=1, description="`text` encoder: the top layers of the text model that are tuned")
+    text_pieces: int = Field(48, ge=8, le=128, description="`text` encoder: word pieces read of a label and definition")
+    text_learning_rate: float = Field(3e-4, gt=0, le=1e6, description="`text` encoder: the tuned layers' highest rate")
+    definition_dropout: float = Field(
+        0.25, ge=0, le=1, description="`text` encoder: chance that a step reads a label without its definition"
+    )
     phrase_scale: float = Field(0.1, gt=0, description="Standard deviation of the new weights that read phrase vectors")
     phrase_dropout: float = Field(0.1, ge=0, lt=1, description="Dropout on phrase vectors")
     init_scale: float = Field(0.02, gt=0, description="Standard deviation of a new token or id vector")
@@ -102,6 +111,11 @@ class Config(BaseModel):
     pretrain_margin: float | None = Field(None, ge=0, description="The same for `margin`")
     pretrain_temperature: float | None = Field(None, ge=0, description="The same for `temperature`")
     pretrain_penalty: float | None = Field(None, ge=0, description="The same for `penalty`")
+
+    @property
+    def is_bi_encoder(self) -> bool:
+        """Whether a text model reads an entity in one way as an anchor, and in another as a candidate."""
+        return self.encoder == "text" and self.decoder == "cosine" and not self.layers
 
 
 def checked(settings: dict[str, Any]) -> Config:

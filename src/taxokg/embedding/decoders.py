@@ -37,6 +37,7 @@ class Decoder(nn.Module):
     """A subclass sets `measure` and defines `query`. A higher score is better."""
 
     measure: int
+    relation_parts = 1  # a relation's vector is this many times as long as an entity's
 
     def __init__(self, config: Config) -> None:
         super().__init__()
@@ -181,6 +182,31 @@ class Hake(Decoder):
         return -modulus_weight * modulus - factor * phase_weight * compare(measure, phase_query, phases, index)
 
 
+class Cosine(Decoder):
+    """The cosine between a candidate and the anchor, once the relation has scaled and shifted each of its values.
+
+    It is trained as a retrieval model is: on the batch's other answers, and on one hard negative a query.
+    """
+
+    measure, relation_parts = DOT, 2
+    scale = 20.0
+
+    def entities(self, vectors: Tensor) -> Tensor:
+        return functional.normalize(vectors, dim=-1)
+
+    def query(self, entity: Tensor, relation: Tensor, inverse: bool) -> Tensor:
+        stretch, shift = relation.chunk(2, -1)
+        change = entity * stretch * self.config.dim**0.5 + shift  # both parts then have a like effect
+        return functional.normalize(entity - change if inverse else entity + change, dim=-1)
+
+    def score(self, query: Tensor, candidates: Tensor, index: Tensor) -> Tensor:
+        with torch.autocast("cpu", enabled=False):  # the scale would magnify bfloat16's rounding
+            return self.scale * compare(DOT, query, candidates, index)
+
+    def identity(self) -> Tensor:
+        return torch.zeros(2 * self.config.dim)
+
+
 DECODERS: dict[str, type[Decoder]] = {
     "transe": TransE,
     "distmult": DistMult,
@@ -188,4 +214,5 @@ DECODERS: dict[str, type[Decoder]] = {
     "hole": HolE,
     "rotate": RotatE,
     "hake": Hake,
+    "cosine": Cosine,
 }

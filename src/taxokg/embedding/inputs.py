@@ -88,15 +88,21 @@ class PhraseInputs(nn.Module):
     def __init__(self, config: Config, text_embeddings: TextEmbeddings, relation_width: int) -> None:
         super().__init__()
         self.dropout = Dropout(config.phrase_dropout)
-        self.entity_layer = nn.Linear(text_embeddings.entities.shape[1], config.dim)
+        # The text encoder reads the entities' phrases itself.
+        width = text_embeddings.entities.shape[1]
+        self.entity_layer = None if config.encoder == "text" else nn.Linear(width, config.dim)
         self.relation_layer = nn.Linear(text_embeddings.relations.shape[1], relation_width)
-        for layer in (self.entity_layer, self.relation_layer):
+        for layer in filter(None, (self.entity_layer, self.relation_layer)):
             nn.init.normal_(layer.weight, std=config.phrase_scale)
+        if config.is_bi_encoder:  # every relation starts as the identity
+            for weights in self.relation_layer.parameters():
+                nn.init.zeros_(weights)
 
-    def forward(self, phrases: tuple[Tensor, Tensor], entities: Tensor, relations: Tensor) -> tuple[Tensor, Tensor]:
-        return self._read(self.entity_layer, phrases[0], entities), self._read(
-            self.relation_layer, phrases[1], relations
-        )
+    def forward(
+        self, phrases: tuple[Tensor, Tensor], entities: Tensor, relations: Tensor
+    ) -> tuple[Tensor | float, Tensor]:
+        vectors = self._read(self.entity_layer, phrases[0], entities) if self.entity_layer else 0.0
+        return vectors, self._read(self.relation_layer, phrases[1], relations)
 
     def _read(self, layer: nn.Linear, phrases: Tensor, numbers: Tensor) -> Tensor:
         distinct, places = numbers.unique(return_inverse=True)

@@ -9,6 +9,7 @@ from taxokg.embedding.counting import COUNTING
 from taxokg.embedding.decoders import DECODERS
 from taxokg.embedding.paper_presets import PAPER_PRESETS, Settings
 from taxokg.errors import InputError
+from taxokg.text.encoder import ENGLISH_MODEL
 
 # What a preset starts from: a network with layers, from tokens or over a graph, trains unlike a bare id table.
 _FROM_LAYERS: Settings = {
@@ -45,9 +46,33 @@ _ROW_BY_ROW: Settings = {
 }
 _SAMPLED: Settings = {"fanout": 8}
 
+# A step of the text encoder costs by the names that it reads.
+_FROM_TEXT: Settings = {
+    "text_model": ENGLISH_MODEL,
+    "dropout": 0.0,
+    "averaging": 0.0,
+    "batch": 64,
+    "negatives": 64,
+    "sharing": 0,
+    "fanout": 2,
+}
+_BI_ENCODER: Settings = {
+    "encoder": "text",
+    "decoder": "cosine",
+    "optimizer": "adamw",
+    "learning_rate": 1e-3,
+    "layer_rate": 0.1,
+    "weight_decay": 0.01,
+    "init_scale": 1e-4,
+    "token_dropout": 0.0,
+    "penalty": 0.0,
+    "relation_negative": 0.0,
+    "self_negative": False,
+}
+
 _EVIDENCE: Settings = {
     "evidence": True,
-    "text_model": "sentence-transformers/all-MiniLM-L6-v2",
+    "text_model": ENGLISH_MODEL,
     "encoder": "ids",
     "decoder": "complex",
     "optimizer": "adamw",
@@ -93,8 +118,11 @@ PRESETS: dict[str, Settings] = {
 }
 
 
-def resolve(config: Config, has_text: bool, entities: int = 0, edges: int = 0) -> Config:
-    """The settings that `config` states, over its preset, with the encoder decided."""
+def resolve(config: Config, has_text: bool, entities: int = 0, edges: int = 0, text_width: int = 0) -> Config:
+    """The settings that `config` states, over its preset, with the encoder decided.
+
+    With a `text_width`, that of a text model which may be tuned, the default model becomes a bi-encoder.
+    """
     if config.model not in PRESETS:
         raise InputError(f"There is no model {config.model!r}. Choose from: {', '.join(PRESETS)}.")
     stated = config.model_dump(exclude_unset=True)
@@ -103,14 +131,20 @@ def resolve(config: Config, has_text: bool, entities: int = 0, edges: int = 0) -
     encoder = (preset | stated).get("encoder", "auto")
     if encoder == "auto":
         encoder = "tokens" if has_text else "ids"
+    is_free = text_width and entities < _MANY_ENTITIES and not stated.keys() & {"encoder", "decoder", "layers"}
+    if config.model == "evidence" and (is_free or (encoder == "text" and "decoder" not in stated)):
+        preset |= _BI_ENCODER | {"dim": text_width or Config().dim}
+        encoder, for_large = "text", {}
     is_table = encoder == "ids" and not (preset | stated).get("layers")
     settings = _FROM_ID_TABLE | preset | for_table if is_table else _FROM_LAYERS | preset
     if config.model not in PAPER_PRESETS:
-        if entities >= _MANY_ENTITIES:
+        if entities >= _MANY_ENTITIES and encoder != "text":
             settings |= _ROW_BY_ROW if settings.get("optimizer") != "adagrad" else {"dim": _ROW_BY_ROW["dim"]}
             settings |= for_large
         if entities >= _MANY_ENTITIES or edges >= _MANY_EDGES:
             settings |= _SAMPLED
+    if encoder == "text":
+        settings |= _FROM_TEXT
     if config.pretrain == "metagraph":
         settings |= for_pretraining
     resolved = checked(settings | stated | {"encoder": encoder})

@@ -38,8 +38,10 @@ def slicing(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(inline="always", **_OPTIONS)(function)
 
 
-def has_bfloat16() -> bool:
-    """Whether the processor multiplies bfloat16 matrices itself."""
+def has_bfloat16(device: str = "cpu") -> bool:
+    """Whether this kind of device multiplies bfloat16 matrices itself."""
     import torch
 
+    if device != "cpu":
+        return device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()

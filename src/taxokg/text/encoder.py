@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -19,7 +20,11 @@ from taxokg.arrays import Floats
 from taxokg.errors import InputError
 from taxokg.text.cache import Halves, cached
 
+if TYPE_CHECKING:
+    from taxokg.text.bert import Bert
+
 NO_TEXT_MODEL = "none"
+ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 # Weights come as safetensors only: the other formats can hold code.
 _FILES = ["*.json", "*.safetensors", "*.model", "vocab.txt", "merges.txt"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*"]
@@ -63,7 +68,7 @@ class TextEncoder:
 
     def _unit_vectors(self, phrases: Sequence[str]) -> Halves:
         """As far as the model has no pieces for a phrase, its spelling stands in. Else all such would be one."""
-        worded = [_as_words(phrase) for phrase in phrases]
+        worded = [as_words(phrase) for phrase in phrases]
         vectors, shares = unit(self._encode(worded)), self.unknown_shares(worded)
         if len(rows := np.flatnonzero(shares)):
             spelled = unit(_spelling([worded[row] for row in rows], vectors.shape[1]))
@@ -88,19 +93,27 @@ class TextEncoder:
         return tokenizer
 
     @cached_property
-    def _encode(self) -> Callable[[Sequence[str]], Floats]:
-        from taxokg.text.bert import MOST_PIECES, Bert, is_plain_bert
+    def bert(self) -> Bert | None:
+        """The model in the form that can be tuned, if it is a mean-pooled BERT."""
+        from taxokg.text.bert import Bert, is_plain_bert
 
         if not self.archive:
-            return _spelling
+            return None
         archive = zipfile.ZipFile(io.BytesIO(self.archive))
         files = {name: archive.read(name) for name in archive.namelist()}
-        if is_plain_bert(files):
-            return Bert(files)
+        return Bert(files) if is_plain_bert(files) else None
+
+    @cached_property
+    def _encode(self) -> Callable[[Sequence[str]], Floats]:
+        from taxokg.text.bert import MOST_PIECES
+
+        if self.bert or not self.archive:
+            return self.bert or _spelling
         from sentence_transformers import SentenceTransformer
 
+        archive = zipfile.ZipFile(io.BytesIO(self.archive))
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            archive.extractall(folder, [name for name in files if _is_model_file(Path(name))])
+            archive.extractall(folder, [name for name in archive.namelist() if _is_model_file(Path(name))])
             model = SentenceTransformer(folder, device="cpu", local_files_only=True)
         model.max_seq_length = min(model.max_seq_length or MOST_PIECES, MOST_PIECES)
         return lambda phrases: np.asarray(model.encode(list(phrases), show_progress_bar=False), np.float32)
@@ -137,7 +150,7 @@ def _zipped(folder: Path) -> bytes:
     return content.getvalue()
 
 
-def _as_words(phrase: str) -> str:
+def as_words(phrase: str) -> str:
     """`part_of` and `CreativeWork` as a text model has met them."""
     return re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])|_", " ", phrase)
 

@@ -11,7 +11,7 @@ from taxokg.config import Config
 from taxokg.embedding.graph import NO_VEIL, Veil
 from taxokg.embedding.training.distributed import ALONE, Team
 from taxokg.embedding.training.losses import EXCLUDED
-from taxokg.embedding.training.negatives import Answers, Negatives, NegativeSampler, drawn_from
+from taxokg.embedding.training.negatives import Answers, InBatchSampler, Negatives, NegativeSampler, drawn_from
 from taxokg.embedding.training.process import seed_device
 from taxokg.kb.adjacency import expand
 from taxokg.kb.graph import IS_A, KnowledgeBase
@@ -39,7 +39,8 @@ class Batch(NamedTuple):
 
 
 class Batches:
-    def __init__(self, kb: KnowledgeBase, config: Config, team: Team = ALONE) -> None:
+    def __init__(self, kb: KnowledgeBase, config: Config, team: Team = ALONE, texts: Tensor | None = None) -> None:
+        """`texts` has the entities' text embeddings, by which hard negatives are found."""
         self.kb, self.config, self.team = kb, config, team
         self.edges = torch.tensor(kb.edges, device=config.device)
         # A small graph is still cut up, so that most of it stays visible while a batch is hidden.
@@ -48,7 +49,9 @@ class Batches:
         self.known = [Answers.of(kb, inverse, config.device) for inverse in (False, True)]
         kinds, everyone = kb.edges[:, 1] == IS_A, np.arange(len(kb.entities))
         self.samplers = {
-            (is_a, inverse): NegativeSampler(
+            (is_a, inverse): InBatchSampler(self.known[inverse], kb, config, texts)
+            if config.decoder == "cosine"
+            else NegativeSampler(
                 self.known[inverse],
                 kb.edges[kinds == is_a, 0 if inverse else 2],
                 kb.concepts if is_a and not inverse else everyone,
@@ -86,7 +89,10 @@ class Batches:
         else:
             is_a = self.edges[numbers, 1] == IS_A
             by_kind = {False: numbers[~is_a], True: numbers[is_a]}
-        parts = [self._part(chosen, is_a, sides) for is_a, chosen in by_kind.items() if len(chosen)]
+        directions = {False: sides, True: sides}
+        if config.decoder == "cosine":  # each direction has its own anchors to read, and is-a is asked from the child
+            directions = {False: (bool((epoch + position) % 2),), True: (False,)}
+        parts = [self._part(chosen, is_a, directions[is_a]) for is_a, chosen in by_kind.items() if len(chosen)]
         return Batch(parts, self._veil(by_kind, seed) if config.layers else NO_VEIL)
 
     def _part(self, numbers: Tensor, is_a: bool, sides: tuple[bool, ...]) -> Part:

@@ -85,8 +85,10 @@ ALONE = Team()
 
 
 @contextmanager
-def joined(device: str, scratch: Path) -> Iterator[Team]:
+def joined(device: str, output: Path | None) -> Iterator[Team]:
     """The team that torchrun has started this process in."""
+    folders = (output.resolve(), *output.resolve().parents) if output else ()
+    scratch = next((folder for folder in folders if folder.is_dir()), None)
     if device == "cuda":
         device = f"cuda:{os.environ['LOCAL_RANK']}"
         torch.cuda.set_device(device)

@@ -9,11 +9,13 @@ import torch
 from taxokg.config import Config
 from taxokg.errors import InputError
 from taxokg.kb.graph import KnowledgeBase
+from taxokg.text.tuning import MOST_KEPT_BYTES
 
 _GB = 2**30
 _LIBRARIES = 0.6 * _GB
 # Bytes, as benchmarks/scale.py finds them.
 _AN_ENTITY, _AN_EDGE, _AN_EDGE_WITH_LAYERS, _AN_EDGE_WITH_EVIDENCE, _A_PHRASE = 350, 170, 260, 120, 9000
+_TUNING, _A_TUNED_ENTITY = 0.4 * _GB, 50_000
 _EXAMPLES = 1.2 * _GB  # that the default model's combiners are fitted on, at most
 _EDGES_FOR_ALL_EXAMPLES = 20_000
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -35,6 +37,8 @@ def needs(config: Config, kb: KnowledgeBase, tokens: int, reads_text: bool, work
         "step": 4 * (step + 6 * drawn * config.dim),
         "phrases": entities * _A_PHRASE * reads_text,
     }
+    if config.encoder == "text":
+        sizes["phrases"] += _TUNING + min(entities * _A_TUNED_ENTITY, MOST_KEPT_BYTES)
     sizes["graph"] += config.evidence * _EXAMPLES * min(len(kb) / _EDGES_FOR_ALL_EXAMPLES, 1)
     return {name: size / _GB for name, size in sizes.items()}
 

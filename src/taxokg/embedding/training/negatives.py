@@ -11,11 +11,13 @@ from torch import Tensor
 from taxokg.arrays import Floats, Ints
 from taxokg.config import Config
 from taxokg.embedding.training.losses import EXCLUDED
-from taxokg.kb.adjacency import oriented
-from taxokg.kb.graph import KnowledgeBase
+from taxokg.kb.adjacency import UP, oriented
+from taxokg.kb.graph import IS_A, KnowledgeBase
 from taxokg.kernels.jit import in_place, kernel
 
 _FEW_ANSWERS = 16
+_LOOKALIKES = 10
+_GRANDPARENT_SHARE = 0.5
 
 
 class Answers(NamedTuple):
@@ -103,6 +105,36 @@ class NegativeSampler:
         log_weights = self.log_weights.index_select(0, drawn.view(-1)).view(drawn.shape)
         spans = self.answers.spans.index_select(0, numbers)
         return Negatives(drawn, log_weights, given, spans, self.answers, self.config.self_negative)
+
+
+class InBatchSampler:
+    """Negatives as retrieval models take them: the batch's answers, and a hard one for each query.
+
+    A hard negative is an entity whose text is like the anchor's or, for half of the is-a queries, a grandparent.
+    """
+
+    def __init__(self, answers: Answers, kb: KnowledgeBase, config: Config, texts: Tensor | None) -> None:
+        self.answers, self.kb, self.config, self.texts = answers, kb, config, texts
+
+    def draw(self, numbers: Tensor, given: Tensor) -> Negatives:
+        edges = self.kb.edges[numbers.cpu().numpy()]
+        anchors = given.cpu().numpy()
+        right = edges[:, 0] + edges[:, 2] - anchors
+        coins, picks = torch.rand(2, len(edges), device=given.device).cpu().numpy()
+        hard = self._lookalikes(given, picks)
+        starts, stops = self.kb.adjacency.spans(right, UP)
+        climbs = (edges[:, 1] == IS_A) & (stops > starts) & (coins < _GRANDPARENT_SHARE)
+        hard[climbs] = self.kb.adjacency.targets[(starts + (picks * (stops - starts)).astype(np.int64))[climbs]]
+        pools = [right, hard, anchors] if self.config.self_negative else [right, hard]
+        drawn = torch.as_tensor(np.unique(np.concatenate(pools))[None], device=given.device)
+        spans = self.answers.spans.index_select(0, numbers)
+        return Negatives(drawn, torch.zeros(drawn.shape, device=given.device), given, spans, self.answers, False)
+
+    def _lookalikes(self, anchors: Tensor, picks: Floats) -> Ints:
+        if self.texts is None:
+            return (picks * len(self.kb.entities)).astype(np.int64)
+        nearest = (self.texts[anchors] @ self.texts.T).topk(min(_LOOKALIKES, len(self.texts))).indices.cpu().numpy()
+        return nearest[np.arange(len(nearest)), (picks * nearest.shape[1]).astype(np.int64)]
 
 
 def drawn_from(values: Tensor, count: int) -> Tensor:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -11,6 +12,7 @@ from torch.nn import functional
 from taxokg.config import Config
 from taxokg.embedding.decoders import Decoder
 from taxokg.embedding.network import Network, View
+from taxokg.embedding.text_inputs import Role
 from taxokg.embedding.training.batches import Batch, Part
 from taxokg.embedding.training.losses import LOSSES
 from taxokg.embedding.training.process import precision
@@ -34,7 +36,8 @@ def batch_loss(network: Network, view: View, batch: Batch, config: Config) -> Te
             distinct, index = side.drawn.unique(return_inverse=True)
             entities.append(distinct)
             groups.append(index)
-    encoded = network.encode(view, torch.cat(entities), torch.cat(relations), batch.veil)
+    roles = np.repeat(list(_roles(batch)), [*map(len, entities)]) if config.is_bi_encoder else Role.ANCHOR
+    encoded = network.encode(view, torch.cat(entities), torch.cat(relations), batch.veil, roles)
     entity_vectors, relation_vectors = (
         iter(vectors.split([len(numbers) for numbers in lists]))
         for vectors, lists in zip(encoded, (entities, relations), strict=True)
@@ -42,6 +45,14 @@ def batch_loss(network: Network, view: View, batch: Batch, config: Config) -> Te
     indexes = iter(groups)
     losses = [_part_loss(network, part, entity_vectors, relation_vectors, indexes, config) for part in batch.parts]
     return torch.stack(losses).sum() / batch.questions
+
+
+def _roles(batch: Batch) -> Iterator[Role]:
+    """Of each part's heads, tails and negatives. A bi-encoder's part is asked in one direction."""
+    for part in batch.parts:
+        (inverse,) = part.negatives
+        yield from (Role.CANDIDATE, Role.ANCHOR) if inverse else (Role.ANCHOR, Role.CANDIDATE)
+        yield Role.CANDIDATE
 
 
 def _part_loss(
@@ -69,7 +80,7 @@ def _part_loss(
         given, answer = ends[::-1] if inverse else ends
         query, log_weights = ask(given, links, inverse), negatives.by_question()
         right = decoder.score(query, answer, own)
-        itself = decoder.score(query, given, own) if config.self_negative else right.detach()  # else it is excluded
+        itself = decoder.score(query, given, own) if negatives.use_given else right.detach()  # else it is excluded
         wrong = [itself, decoder.score(query, decoder.entities(next(entities)), next(indexes))]
         if config.negligible:  # the kernels skip a pair whose gradient is zero
             wrong[1].register_hook(partial(functional.hardshrink, lambd=config.negligible / (2 * len(own))))

@@ -20,10 +20,12 @@ _AHEAD = 8
 
 def optimizer_for(network: nn.Module, config: Config) -> torch.optim.Optimizer:
     """Its groups carry their `share` of the learning rate."""
-    named = list(network.named_parameters())
+    named = [(name, value) for name, value in network.named_parameters() if "text_model" not in name]
     matrices = [value for name, value in named if value.dim() > 1 and "table" not in name]
     others = [value for name, value in named if value.dim() == 1 or "table" in name]
     parameters = [{"params": others, "share": 1.0}, {"params": matrices, "share": config.layer_rate}]
+    if tuned := [value for name, value in network.named_parameters() if "text_model" in name]:
+        parameters.append({"params": tuned, "share": config.text_learning_rate / config.learning_rate})
     rate, fused = config.learning_rate, config.device.startswith(("cpu", "cuda"))
     match config.optimizer:
         case "adamw":

@@ -41,7 +41,7 @@ def _metagraphs(network: Network, kb: KnowledgeBase) -> list[View]:
             log.warning("There is no smaller graph to pre-train on%s.", " beyond that" if views[1:] else "")
             break
         log.info("Metagraph: %d super-entities and %d edges.", len(coarse.entities), len(coarse))
-        views.append(network.view_of(coarse, fine.entities.pooled(clusters), fine.relations))
+        views.append(network.view_of(coarse, fine.entities.pooled(clusters), fine.relations)._replace(names=fine.names))
     return views[1:]
 
 

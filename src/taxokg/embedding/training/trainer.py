@@ -12,6 +12,7 @@ from torch import Tensor
 
 from taxokg.config import Config
 from taxokg.embedding.network import SHARDED, Network, View
+from taxokg.embedding.text_inputs import TextInputs
 from taxokg.embedding.training.batches import Batch, Batches
 from taxokg.embedding.training.checkpoint import Copies, Moments, State, load_checkpoint, save_checkpoint
 from taxokg.embedding.training.distributed import ALONE, Team
@@ -31,6 +32,7 @@ _FIRST_CHECK = 50
 _CHECK_GROWTH = 1.25  # checks thin out, so that they cost a small share of a run of any length
 _REAL_GAIN = 1.002
 _WIND_DOWN = 1.2
+_LOSS_RECORDS = 10
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,10 @@ class Trainer:
         self.state, self.copies, self._moments = load_checkpoint(checkpoint, self.run, self.network, self.team)
         self.started -= self.state.seconds
         log.info("Resuming at step %d.", self.state.step)
+
+    def allow(self, limit: float | None, share: float) -> None:
+        """End when `share` of the time between now and `limit` has passed."""
+        self.limit = None if limit is None else limit - (1 - share) * max(limit - self._seconds(), 0)
 
     def fit(self, stages: list[Stage], on_progress: OnProgress | None) -> State:
         state = self.state
@@ -123,7 +129,8 @@ class Trainer:
     def _steps(self, stage: Stage) -> Iterator[tuple[float, float]]:
         """Train until the stage is over. After each step, when the state is fit to save, yield (share done, loss)."""
         state, config = self.state, stage.config
-        batches = Batches(stage.view.kb, config, self.team)
+        phrases = stage.view.resident.phrases
+        batches = Batches(stage.view.kb, config, self.team, phrases[0] if phrases else None)
         self._enter(stage, batches.steps_per_epoch)
         gradients = fused(self.network, stage.view, config) or partial(backward, self.network, stage.view, config)
         done = self._progress(stage) if state.step else 0.0
@@ -142,6 +149,8 @@ class Trainer:
                 self._check(stage.validate, config, state.step / batches.steps_per_epoch, loss)
                 # If the clock ran out during the check, that check was the last.
                 done = max(done, self._progress(stage))
+            elif config.evidence and (state.step % max(state.steps // _LOSS_RECORDS, 1) == 0 or done >= 1):
+                self._record(state.step / batches.steps_per_epoch, loss, None)
             yield min(done, 1), loss
 
     def _enter(self, stage: Stage, steps_per_epoch: int) -> None:
@@ -152,6 +161,8 @@ class Trainer:
             for name, value in values.items():
                 self.optimizer.state[self.network.get_parameter(name)][key] = value
         self._moments = {}
+        if isinstance(self.network.inputs, TextInputs):
+            self.network.inputs.begin_training(stage.view.names)
         if state.step == 0:
             self.network.count_uses(stage.view)
             state.steps, state.stage_start = stage.steps(steps_per_epoch, state.finished), self._seconds()
@@ -182,8 +193,7 @@ class Trainer:
         score = headline(report)
         state.check_seconds = self._seconds() - before
         state.next_check = max(int(state.step * _CHECK_GROWTH), state.step + _FIRST_CHECK)
-        figures = {"map": report["concepts"]["map"], "mrr": report["facts"]["mrr"]}
-        state.history.append({"step": state.step, "epoch": epoch, "seconds": self._seconds(), "loss": loss, **figures})
+        self._record(epoch, loss, report)
         state.stale = 0 if score > state.best * _REAL_GAIN else state.stale + 1
         if score >= state.best:
             state.best, state.validation = score, report
@@ -197,6 +207,11 @@ class Trainer:
             self.network.load_state_dict(self.copies.best)
             self.copies.average.clear()
             state.steps = int(state.step * _WIND_DOWN)
+
+    def _record(self, epoch: float, loss: float, report: Report | None) -> None:
+        figures = {"map": report and report["concepts"]["map"], "mrr": report and report["facts"]["mrr"]}
+        state = self.state
+        state.history.append({"step": state.step, "epoch": epoch, "seconds": self._seconds(), "loss": loss, **figures})
 
     def _progress(self, stage: Stage) -> float:
         state = self.state

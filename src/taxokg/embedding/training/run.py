@@ -1,0 +1,146 @@
+"""From settings and a knowledge base to a trained network, in one process or in those that torchrun starts."""
+
+import hashlib
+import logging
+import os
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from taxokg.config import Config
+from taxokg.embedding.counting import COUNTING
+from taxokg.embedding.network import Network
+from taxokg.embedding.phrases import vocabulary_of
+from taxokg.embedding.presets import resolve
+from taxokg.embedding.training.distributed import ALONE, Team, joined
+from taxokg.embedding.training.memory import needs, require_room
+from taxokg.embedding.training.plan import plan
+from taxokg.embedding.training.process import usable_device
+from taxokg.embedding.training.trainer import OnProgress, Trainer
+from taxokg.errors import InputError
+from taxokg.evaluation.protocol import Report
+from taxokg.kb.graph import Dataset, KnowledgeBase
+from taxokg.text.embeddings import TextEmbeddings, names_have_meaning
+from taxokg.text.encoder import NO_TEXT_MODEL, TextEncoder
+
+__all__ = ["Job", "OnProgress", "Trained", "configure", "is_first_worker", "train_network"]
+
+log = logging.getLogger("taxokg")
+
+# Kept back from a time limit, to save the model and leave.
+_CLOSING_SECONDS = 1.5
+_SAVED_VALUES_A_SECOND = 5e7
+_MOST_UNKNOWN = 0.1  # share of the pieces of names
+_LEAST_TAXONOMY_SHARE = 1 / 3
+
+
+@dataclass(frozen=True)
+class Job:
+    """How a network is trained, apart from the settings that shape it."""
+
+    started: float  # the `time.monotonic` reading that the time limit counts from
+    checkpoint: Path | None = None
+    resume: bool = False
+    on_progress: OnProgress | None = None
+    time_share: float = 1.0  # of the time that is left once the text is read
+    distributed: bool = False  # whether torchrun has started this process as one of several
+
+
+class Trained(NamedTuple):
+    network: Network
+    validation: Report | None
+    history: list[dict[str, Any]]
+
+
+def is_first_worker() -> bool:
+    """Under torchrun, whether this is the process that saves the model."""
+    return os.environ.get("RANK", "0") == "0"
+
+
+def configure(stated: Config, kb: KnowledgeBase) -> tuple[Config, TextEncoder | None]:
+    """All settings for `kb`, and the text encoder if its names are to be read."""
+    sizes = kb.has_text, len(kb.entities), len(kb)
+    config, encoder = resolve(stated, *sizes), None
+    device = usable_device(config.device)
+    if config.evidence or config.text_model != NO_TEXT_MODEL:
+        encoder = _text_encoder(config, kb)
+    width = encoder.bert.width if encoder and encoder.bert else 0
+    if config.encoder == "text" and not width:
+        raise InputError(
+            "encoder=text needs names that are words, and a text_model that is a mean-pooled BERT. "
+            "Set another text_model, or leave out encoder."
+        )
+    if len(kb.taxonomy) >= _LEAST_TAXONOMY_SHARE * len(kb) or config.encoder == "text":
+        config = resolve(stated, *sizes, text_width=width)
+    return config.model_copy(update={"device": device}), encoder
+
+
+def _text_encoder(config: Config, kb: KnowledgeBase) -> TextEncoder | None:
+    if not names_have_meaning(kb):
+        log.info("The names look like ids, not words, so no text model reads them.")
+        return None
+    encoder = TextEncoder.fetch(config.text_model)
+    if encoder.unknown_shares(kb.entities.labels[:: len(kb.entities) // 1000 + 1]).mean() > _MOST_UNKNOWN:
+        log.warning(
+            "The text model cannot read many of these names, so their spelling stands in. For their meaning, "
+            "add --set text_model=paraphrase-multilingual-MiniLM-L12-v2."
+        )
+    return encoder
+
+
+def train_network(
+    config: Config, encoder: TextEncoder | None, data: Dataset, edges: KnowledgeBase, valid: KnowledgeBase, job: Job
+) -> Trained | None:
+    """Train on `edges`, which has the names of `data.train`. Under torchrun, only the first worker gets a result.
+
+    The default model's network learns `edges` alone, and its last checkpoint is left for the reranker's sake. Any
+    other is validated on `valid`, and ends on all of `data.train`.
+    """
+    assert config.decoder not in COUNTING
+    with joined(config.device, job.checkpoint) if job.distributed else nullcontext(ALONE) as team:
+        if len(data.train.entities) < team.size:
+            raise InputError(f"{team.size} workers are more than there are entities. Train with fewer.")
+        config = config.model_copy(update={"device": team.device}) if job.distributed else config
+        with torch.random.fork_rng([config.device] if config.device.startswith("cuda") else []), torch.enable_grad():
+            network = _new_network(config, data.train, encoder, team)
+            trainer = Trainer(network, _digest(config, data), job.checkpoint, job.started, None, team)
+            # When torchrun restarts its workers after a failure, it repeats their command.
+            restarted = job.distributed and int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0)) > 0
+            if job.checkpoint and (job.resume or (restarted and team.latest(job.checkpoint.exists()))):
+                trainer.resume(job.checkpoint)
+            trainer.allow(_time_to_train(network, team), job.time_share)
+            state = trainer.fit(plan(network, data.train, edges, valid, team), job.on_progress)
+            if config.evidence:
+                trainer.save()
+            trainer.go_on_alone()
+    return None if team.rank else Trained(network.cpu().eval(), state.validation, state.history)
+
+
+def _new_network(config: Config, kb: KnowledgeBase, encoder: TextEncoder | None, team: Team) -> Network:
+    vocabulary = vocabulary_of(kb) if config.encoder == "tokens" else ()
+    require_room(config, needs(config, kb, len(vocabulary), encoder is not None, team.size))
+    has_phrases = config.evidence or config.text_model != NO_TEXT_MODEL
+    text_embeddings = TextEmbeddings.of(kb, encoder) if has_phrases else None
+    torch.manual_seed(config.seed)
+    return Network(config, kb, vocabulary, text_embeddings, team).to(config.device)
+
+
+def _time_to_train(network: Network, team: Team) -> float | None:
+    limit = network.config.time_limit
+    values = team.size * team.latest(sum(parameter.numel() for parameter in network.parameters()))
+    return None if limit is None else limit - _CLOSING_SECONDS - values / _SAVED_VALUES_A_SECOND
+
+
+def _digest(config: Config, data: Dataset) -> str:
+    """What must be the same for a run to resume."""
+    digest = hashlib.sha256(
+        config.model_dump_json(exclude={"device", "time_limit", "memory_limit", "checkpoint_seconds"}).encode()
+    )
+    digest.update(bytes([config.time_limit is None]))  # the limit may change, but it can be all that ends the run
+    for kb in (data.train, data.valid):
+        digest.update(repr((kb.entities, kb.relations)).encode())
+        digest.update(kb.edges.data)
+    return digest.hexdigest()
