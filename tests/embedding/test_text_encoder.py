@@ -44,9 +44,11 @@ def scorer_of(network, kb, earlier=None):
     return NetworkScorer(network, network.view(kb), earlier)
 
 
-def share_right(network, kb, edges):
-    scores = scorer_of(network, kb).score_candidates(edges[:, 0], edges[:, 1], False, np.arange(len(kb.entities)))
-    return (scores.argmax(1) == edges[:, 2]).mean()
+def share_right(network, kb, edges, candidates=None):
+    candidates = np.arange(len(kb.entities)) if candidates is None else candidates
+    scores = scorer_of(network, kb).score_candidates(edges[:, 0], edges[:, 1], False, candidates)
+    scores[edges[:, :1] == candidates] = -np.inf  # a term is never offered as its own answer
+    return (candidates[scores.argmax(1)] == edges[:, 2]).mean()
 
 
 @pytest.fixture(scope="module")
@@ -87,8 +89,8 @@ def test_steps_follow_the_edges_and_epochs_bound_them(kb, folder):
 
 @pytest.mark.parametrize("model", ["hakegcn", "complex"])
 def test_other_models_can_use_it(model, kb, folder):
-    network = trained(kb, folder, model=model, encoder="text", dim=32).network
-    assert share_right(network, kb, kb.taxonomy) > 0.6
+    network = trained(kb, folder, model=model, encoder="text", dim=32, phrase_scale=0.3).network
+    assert share_right(network, kb, kb.taxonomy, kb.concepts) > 0.6  # they train against concepts alone
 
 
 def test_every_way_to_a_score_gives_the_same(network, kb):
