@@ -19,11 +19,12 @@ from taxokg.errors import InputError
 from taxokg.evaluation.protocol import Report
 from taxokg.formats.folder import read_folder, write_folder
 from taxokg.formats.loading import Data, load
-from taxokg.formats.queries import read_names
+from taxokg.formats.queries import Request, Terms, listed, read_requests
 from taxokg.formats.stored import kb_files, kb_from_files
 from taxokg.kb.graph import IS_A, KnowledgeBase
 from taxokg.naming import OPEN, Naming
-from taxokg.queries import Ranker, Result, candidates_for
+from taxokg.queries import Options, Result, Results, answer_queries, number_queries
+from taxokg.requests import number_requests
 from taxokg.reranker.index import Index
 from taxokg.reranker.judge import Judge
 from taxokg.reranker.scorer import EvidenceScorer
@@ -50,17 +51,21 @@ class Model:
 
     def classify(
         self,
-        terms: str | Iterable[str] | Path,
+        terms: Terms,
         *,
         top: int = 10,
         facts: Data = None,
         candidates: Iterable[str] | Path | None = None,
         include_known: bool = False,
-    ) -> list[Result]:
-        """Rank the concepts of each term. `facts` informs this call only; `candidates` replaces the known concepts."""
-        naming, asked = self._naming(facts), _listed(terms)
-        rows = [[naming.entity(term), IS_A, OPEN] for term in asked]
-        return self._answer(naming, asked, rows, candidates, top, include_known)
+        leaves: bool = False,
+    ) -> Results:
+        """Rank the parents of each term. `facts` informs this call only. `candidates` or `leaves` limit the answers."""
+        requests = read_requests(terms)
+        naming, numbers = number_requests(self.kb, requests, self.read_facts(facts), forgiving=True)
+        blanks = [Result(each.key, request=each) if isinstance(each, Request) else Result("") for each in requests]
+        rows = [number if isinstance(number, InputError) else [number, IS_A, OPEN] for number in numbers]
+        options = Options(top, None if candidates is None else listed(candidates), include_known, leaves)
+        return answer_queries(self.kb, self.scorer, naming, list(zip(blanks, rows, strict=True)), options)
 
     def predict(
         self,
@@ -70,12 +75,19 @@ class Model:
         facts: Data = None,
         candidates: Iterable[str] | Path | None = None,
         include_known: bool = False,
-    ) -> list[Result]:
+    ) -> Results:
         """Rank what fills the "?" of each (head, relation, tail). A query without one is scored as it stands."""
-        naming, given = self._naming(facts), _listed(queries)
-        asked = [given] if given and np.ndim(given[0]) == 0 else given
-        rows = [naming.row(query) for query in asked]
-        return self._answer(naming, [tuple(query) for query in asked], rows, candidates, top, include_known)
+        naming = Naming(self.kb, self.read_facts(facts))
+        options = Options(top, None if candidates is None else listed(candidates), include_known)
+        return answer_queries(self.kb, self.scorer, naming, number_queries(naming, listed(queries)), options)
+
+    def read_facts(self, facts: Data) -> KnowledgeBase:
+        """The further edges and text that one call is given."""
+        if facts is None:
+            return KnowledgeBase()
+        if self.network and not (self.config.layers or self.config.evidence):
+            log.warning("%s has no graph layers: the facts given count as known, but move no score.", self.config.model)
+        return load(facts, find_is_a=not self.kb.keeps_is_a_as_fact).whole()
 
     def scorer(self, kb: KnowledgeBase) -> Scorer:
         """Scores over `kb`, which must start with this model's names and may have more names and edges."""
@@ -133,37 +145,3 @@ class Model:
             return EvidenceScorer(Index.of(kb, view.text_embeddings), NetworkScorer(self.network, view), self.judge)
         embedding = NetworkScorer(self.network, view, earlier.embedding)
         return EvidenceScorer(earlier.index.widened(kb, view.text_embeddings), embedding, self.judge)
-
-    def _naming(self, facts: Data) -> Naming:
-        if facts is None:
-            return Naming(self.kb, KnowledgeBase())
-        if self.network and not (self.config.layers or self.judge):
-            log.warning("%s has no graph layers: the facts given count as known, but move no score.", self.config.model)
-        return Naming(self.kb, load(facts, find_is_a=not self.kb.keeps_is_a_as_fact).whole())
-
-    def _answer(
-        self,
-        naming: Naming,
-        queries: list[Any],
-        rows: list[list[int]],
-        candidates: Iterable[str] | Path | None,
-        top: int,
-        include_known: bool,
-    ) -> list[Result]:
-        if top < 1:
-            raise InputError("top must be at least 1.")
-        table = np.array(rows, np.int64).reshape(-1, 3)
-        pools = candidates_for(table, naming, None if candidates is None else _listed(candidates))
-        kb = naming.widened()
-        return Ranker(self.kb, kb, self.scorer(kb), pools, top, include_known).results(queries, table)
-
-
-def _listed(items: Any) -> list[Any]:
-    """One text, a file's lines, the cells of a frame with one column, another frame's rows, or a collection."""
-    if isinstance(items, str):
-        return [items]
-    if isinstance(items, Path):
-        return read_names(items)
-    if hasattr(items, "columns"):
-        return [row[0] if len(row) == 1 else row for row in items.to_numpy().tolist()]
-    return list(items)

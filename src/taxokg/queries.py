@@ -1,19 +1,24 @@
-"""Rank the answers to queries."""
+"""The answers to `classify` and `predict`."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit
+import polars as pl
 
 from taxokg.arrays import Bools, Floats, Ints
 from taxokg.errors import InputError
 from taxokg.evaluation.ranks import best_columns
+from taxokg.formats.queries import FlatList, Request, with_requests
+from taxokg.kb import taxonomy
 from taxokg.kb.graph import IS_A, IS_A_ID, IS_A_NAME, KnowledgeBase
-from taxokg.kb.vocabulary import Vocabulary
+from taxokg.kb.vocabulary import PATH_SEPARATOR, AmbiguousNameError, Candidate, Term, Vocabulary
 from taxokg.naming import OPEN, Naming
-from taxokg.reranker.reasons import stated
+from taxokg.placing import Hierarchy, Ranking, possible_parents, probability
+from taxokg.requests import report_problems
 from taxokg.scorer import KNOWN, NOT_RERANKED, Reason, Scorer
 
 HEAD, RELATION, TAIL = range(3)
@@ -33,8 +38,114 @@ class Answer:
 @dataclass(frozen=True)
 class Result:
     query: str | tuple[str, str, str]
-    unseen: list[str]  # the names in the query that the knowledge base does not have
-    answers: list[Answer]
+    unseen: list[str] = field(default_factory=list)  # the names in the query that the knowledge base does not have
+    answers: list[Answer] = field(default_factory=list)
+    parents: list[Term] = field(default_factory=list)  # the known ones, where parents were asked for
+    same_as: list[Answer] = field(default_factory=list)  # the known or listed terms that a new term may be
+    request: Request | None = None  # as `classify` read it
+    error: str | None = None  # why there are no answers
+    ambiguous: list[Candidate] = field(default_factory=list)  # the names that fit, if that is the error
+
+
+class Results(FlatList[Result]):
+    """A result for each query. As a table, it has a row for each answer, and one for a query without any."""
+
+    def __init__(self, results: Sequence[Result], kb: KnowledgeBase) -> None:
+        super().__init__(results)
+        self._kb = kb
+
+    def to_polars(self) -> pl.DataFrame:
+        rows = [(result, rank) for result in self for rank in range(max(len(result.answers), 1))]
+        table = pl.DataFrame([self._cells(*row) for row in rows], schema=_COLUMNS)
+        requests = [result.request for result, _ in rows]
+        return with_requests(table, [each or Request("") for each in requests]) if any(requests) else table
+
+    def _cells(self, result: Result, rank: int) -> dict[str, object]:
+        cells: dict[str, object] = {
+            "query": result.query if isinstance(result.query, str) else " | ".join(result.query),
+            "query_label": result.request.label if result.request else None,
+            "known_parents": "; ".join(parent.label for parent in result.parents),
+            "same_as": "; ".join(same.label for same in result.same_as),
+            "error": result.error,
+        }
+        if result.answers:
+            answer, names = result.answers[rank], self._kb.entities
+            path = taxonomy.path_from_root(answer.id, self._kb.parent_ids) if answer.id in names.numbers else []
+            cells |= {name: getattr(answer, name) for name in ("id", "label", "probability", "score", "known")}
+            cells["rank"], cells["path"] = rank + 1, PATH_SEPARATOR.join(map(names.label_of, path))
+            cells["evidence"] = "; ".join(reason.text for reason in answer.evidence)
+        return cells
+
+
+_COLUMNS = pl.Schema(
+    dict.fromkeys(["query", "query_label"], pl.String)
+    | {"rank": pl.Int64, "id": pl.String, "label": pl.String, "probability": pl.Float64, "score": pl.Float64}
+    | {"known": pl.Boolean}
+    | dict.fromkeys(["path", "evidence", "known_parents", "same_as", "error"], pl.String)
+)
+
+
+class Options(NamedTuple):
+    top: int
+    candidates: list[str] | None  # in place of the usual ones
+    include_known: bool
+    leaves: bool = False
+
+
+def number_queries(naming: Naming, given: list[Any]) -> list[tuple[Result, list[int] | InputError]]:
+    """One (head, relation, tail), or several, each as its blank result and its numbers."""
+    numbered: list[tuple[Result, list[int] | InputError]] = []
+    for query in [given] if given and np.ndim(given[0]) == 0 else given:
+        row: list[int] | InputError
+        try:
+            row = naming.row(query)
+        except AmbiguousNameError as error:
+            row = error
+        numbered.append((Result(tuple(query)), row))
+    return numbered
+
+
+def answer_queries(
+    own: KnowledgeBase,
+    scorer_for: Callable[[KnowledgeBase], Scorer],
+    naming: Naming,
+    queries: list[tuple[Result, list[int] | InputError]],
+    options: Options,
+) -> Results:
+    """Fill in the result of each query, which comes as numbers or as the error that kept it from getting any."""
+    if options.top < 1:
+        raise InputError("top must be at least 1.")
+    report_problems([row for _, row in queries if isinstance(row, InputError)], len(queries))
+    rows = np.array([row for _, row in queries if not isinstance(row, InputError)], np.int64).reshape(-1, 3)
+    listed = _listed_candidates(rows, naming, options)
+    kb = naming.widened()
+    answerer = _Answerer(own, naming.kb, scorer_for(kb), listed, options)
+    answered, results = zip(rows, answerer.answers(rows), strict=True), []
+    for blank, problem in queries:
+        if isinstance(problem, InputError):
+            fitting = problem.candidates if isinstance(problem, AmbiguousNameError) else []
+            results.append(replace(blank, error=str(problem), ambiguous=fitting))
+        else:
+            row, answers = next(answered)
+            results.append(replace(blank, unseen=answerer.unseen(row), answers=answers, parents=answerer.parents(row)))
+    return Results(results, kb)
+
+
+def _listed_candidates(rows: Ints, naming: Naming, options: Options) -> tuple[Ints, Ints] | None:
+    """The caller's candidates, as entities and as relations."""
+    if options.candidates is None:
+        if not len(naming.kb.concepts) and ((rows[:, RELATION] == IS_A) & (rows[:, TAIL] == OPEN)).any():
+            raise InputError("This model has no taxonomy, so it knows no concepts. Name some with --candidates.")
+        return None
+    if options.leaves:
+        raise InputError("--leaves and --candidates both say what the candidates are. Give one of them.")
+    if not options.candidates:
+        raise InputError("The list of candidates is empty. Give one name a line.")
+    entities, relations = (
+        np.array(list(dict.fromkeys(map(number, options.candidates))) if (asked == OPEN).any() else [], np.int64)
+        for number, asked in ((naming.entity, rows[:, ::2]), (naming.relation, rows[:, RELATION]))
+    )
+    return entities, relations
 
 
 class _Pick(NamedTuple):
@@ -48,41 +159,20 @@ class _Pick(NamedTuple):
         return bool(NOT_RERANKED < self.score < KNOWN)
 
 
-class Candidates(NamedTuple):
-    concepts: Ints
-    entities: Ints
-    relations: Ints
-    listed: bool  # by the caller
-
-
-def candidates_for(rows: Ints, naming: Naming, listed: list[str] | None) -> Candidates:
-    """Another query's new names are no candidates, so that an answer does not depend on its batch."""
-    kb = naming.kb
-    if listed is None:
-        if not len(kb.concepts) and ((rows[:, RELATION] == IS_A) & (rows[:, TAIL] == OPEN)).any():
-            raise InputError("This model has no taxonomy, so it knows no concepts. Name some with --candidates.")
-        concepts, entities = kb.concepts[~kb.obsolete[kb.concepts]], np.flatnonzero(~kb.obsolete)
-        return Candidates(concepts, entities, np.flatnonzero(kb.relation_counts), False)
-    if not listed:
-        raise InputError("The list of candidates is empty. Give one name a line.")
-    entities, relations = (
-        np.array(list(dict.fromkeys(map(number, listed))) if (asked == OPEN).any() else [], np.int64)
-        for number, asked in ((naming.entity, rows[:, ::2]), (naming.relation, rows[:, RELATION]))
-    )
-    return Candidates(entities, entities, relations, True)
-
-
 @dataclass(frozen=True)
-class Ranker:
+class _Answerer:
     own: KnowledgeBase  # the model's
-    kb: KnowledgeBase  # with this call's names and facts
+    with_facts: KnowledgeBase  # and the call's facts. The scorer's has the queries' new names too
     scorer: Scorer
-    candidates: Candidates
-    top: int
-    include_known: bool
+    listed: tuple[Ints, Ints] | None
+    options: Options
 
-    def results(self, queries: list[Any], rows: Ints) -> list[Result]:
-        """`rows` holds the queries as numbers. Those of one kind are scored together."""
+    @property
+    def kb(self) -> KnowledgeBase:
+        return self.scorer.kb
+
+    def answers(self, rows: Ints) -> list[list[Answer]]:
+        """Queries of one kind are scored together."""
         open_position = np.where((rows == OPEN).any(axis=1), (rows == OPEN).argmax(axis=1), -1)
         answers: dict[int, list[Answer]] = {}
         for position in (-1, HEAD, RELATION, TAIL):
@@ -90,7 +180,17 @@ class Ranker:
                 chosen = np.flatnonzero((open_position == position) & ((rows[:, RELATION] == IS_A) == is_a))
                 if len(chosen):
                     answers.update(zip(chosen.tolist(), self._of_one_kind(rows[chosen], position, is_a), strict=True))
-        return [Result(query, self._unseen(rows[n]), answers[n]) for n, query in enumerate(queries)]
+        return [answers[n] for n in range(len(rows))]
+
+    def unseen(self, row: Ints) -> list[str]:
+        new = (position for position, number in enumerate(row) if number >= len(_names_at(self.own, position)))
+        return [_names_at(self.kb, position).ids[row[position]] for position in new]
+
+    def parents(self, row: Ints) -> list[Term]:
+        names, asks_parents = self.kb.entities, row[RELATION] == IS_A and row[TAIL] == OPEN
+        return (
+            [Term(names.ids[n], names.labels[n]) for n in taxonomy.parents(self.kb, row[HEAD])] if asks_parents else []
+        )
 
     def _of_one_kind(self, rows: Ints, position: int, is_a: bool) -> list[list[Answer]]:
         if position == RELATION:
@@ -104,20 +204,33 @@ class Ranker:
         return [[self._answer(row, filled, pick) for pick in each] for row, each in zip(rows, picks, strict=True)]
 
     def _relations(self, row: Ints) -> list[_Pick]:
-        edges = _filled(row, RELATION, self.candidates.relations)
-        return self._best(self.candidates.relations, self.scorer.score_relations(edges), self.kb.states(edges))
+        candidates = self.listed[1] if self.listed else np.flatnonzero(self.with_facts.relation_counts)
+        edges = _filled(row, RELATION, candidates)
+        return self._best(candidates, self.scorer.score_relations(edges), self.kb.states(edges))
 
     def _ends(self, rows: Ints, position: int, is_a: bool) -> list[list[_Pick]]:
-        inverse, anchors, relations = position == HEAD, rows[:, TAIL - position], rows[:, RELATION]
-        numbers = self.candidates.concepts if is_a and not inverse else self.candidates.entities
-        best = self.scorer.best_answers(anchors, relations, inverse, numbers, self.top + 1)
+        inverse, anchors, top = position == HEAD, rows[:, TAIL - position], self.options.top
+        candidates = self._entities(as_parents=is_a and not inverse)
+        if is_a:
+            allows = (lambda *_: True) if self.listed else Hierarchy.of(self.kb).unrelated()
+            ranking = Ranking(self.scorer, candidates, inverse=inverse, exclusive=self.options.leaves)
+            by_anchor = ranking.best(anchors.tolist(), top, allows)
+            best = [by_anchor[anchor] for anchor in anchors.tolist()]
+        else:
+            best = self.scorer.best_answers(anchors, rows[:, RELATION], inverse, candidates, top)
         picks = []
-        for row, anchor, answers in zip(rows, anchors, best, strict=True):
-            if is_a and not self.candidates.listed:  # nothing is proposed as its own parent
-                answers = [answer for answer in answers if answer.entity != anchor]
-            known = self._known(row, position, numbers) if self.include_known else []
-            picks.append((known + [_Pick(entity, score, False, why) for entity, score, why in answers])[: self.top])
+        for row, answers in zip(rows, best, strict=True):
+            known = self._known(row, position, candidates) if self.options.include_known else []
+            picks.append((known + [_Pick(entity, score, False, why) for entity, score, why in answers])[:top])
         return picks
+
+    def _entities(self, as_parents: bool) -> Ints:
+        """Another query's new names are no candidates, so that an answer does not depend on its batch."""
+        if self.listed:
+            return self.listed[0]
+        kb = self.with_facts
+        usual = possible_parents(self.scorer, kb, self.options.leaves) if as_parents else np.flatnonzero(~kb.obsolete)
+        return usual[(usual < len(self.own.entities)) | (kb.degrees[usual] > 0)]
 
     def _known(self, row: Ints, position: int, candidates: Ints) -> list[_Pick]:
         inverse = position == HEAD
@@ -127,9 +240,11 @@ class Ranker:
         return self._best(answers, scores, np.ones(len(answers), bool)) if len(answers) else []
 
     def _best(self, numbers: Ints, scores: Floats, known: Bools) -> list[_Pick]:
-        columns = best_columns(np.where(known, -np.inf, scores), self.top)
-        if self.include_known:
-            columns = np.concatenate([best_columns(np.where(known, scores, -np.inf), self.top), columns])[: self.top]
+        columns = best_columns(np.where(known, -np.inf, scores), self.options.top)
+        if self.options.include_known:
+            columns = np.concatenate([best_columns(np.where(known, scores, -np.inf), self.options.top), columns])[
+                : self.options.top
+            ]
         return [_Pick(numbers[column], scores[column], known[column]) for column in columns]
 
     def _with_reasons(self, rows: Ints, position: int, picks: list[_Pick]) -> list[_Pick]:
@@ -146,13 +261,12 @@ class Ranker:
         answer = Answer(shown, names.labels[pick.number], float(pick.score), bool(pick.known), bool(unseen))
         if not self.scorer.calibrated:
             return answer
-        probability = float(expit(answer.score)) if answer.score > NOT_RERANKED else 0.0
-        why = [stated(self.kb, _filled(row, position, [pick.number])[0])] if pick.known else list(pick.reasons)
-        return replace(answer, probability=probability, evidence=why)
-
-    def _unseen(self, row: Ints) -> list[str]:
-        new = (position for position, number in enumerate(row) if number >= len(_names_at(self.own, position)))
-        return [_names_at(self.kb, position).ids[row[position]] for position in new]
+        why = list(pick.reasons)
+        if pick.known:
+            why = [
+                Reason("The knowledge base states it.", 0.0, self.kb.edge_ids(_filled(row, position, [pick.number])))
+            ]
+        return replace(answer, probability=probability(answer.score), evidence=why)
 
 
 def _filled(rows: Ints, position: int, numbers: Ints | list[int]) -> Ints:

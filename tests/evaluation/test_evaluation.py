@@ -151,7 +151,7 @@ def test_edges_that_the_model_has_are_left_out_and_counted(run, tmp_path):
         ]
     assert "already has all" in run("evaluate", tmp_path / "model", files[0]).err
 
-    shown = "({:.2f} to {:.2f})".format(*report["concepts"]["intervals"]["map"])
+    shown = "({:.3f} to {:.3f})".format(*report["concepts"]["intervals"]["map"])
     assert shown in trained.err
     assert shown in run("evaluate", tmp_path / "model", "--html", tmp_path / "report.html").out
     assert shown in (tmp_path / "report.html").read_text("utf-8")

@@ -18,6 +18,7 @@ from taxokg.cli.options import (
     IsA,
     Json,
     Language,
+    Leaves,
     ModelFolder,
     Sources,
     Top,
@@ -84,19 +85,22 @@ def train(
 def classify(
     model: ModelFolder,
     terms: Annotated[list[str] | None, Argument(metavar="[TERM...]", help="Terms, seen or unseen.")] = None,
-    file: Annotated[Path | None, Option("--input", metavar="FILE", help="More terms, one a line.")] = None,
+    file: Annotated[Path | None, Option("--input", metavar="FILE", help="More terms: a table, or one a line.")] = None,
     facts: Facts = None,
     candidates: Candidates = None,
+    leaves: Leaves = False,
     top: Top = 10,
     include_known: IncludeKnown = False,
     json: Json = False,
 ) -> None:
-    """Rank the concepts of terms."""
-    asked = [*(terms or []), *(_names(file) or [])]
+    """Rank the parents of terms."""
+    from taxokg.formats.queries import read_requests
+
+    asked = read_requests([*(terms or []), *([file] if file else [])])
     if not asked:
         raise InputError(f"{file}: has no terms." if file else "Give a TERM, or a file of them with --input.")
     results = taxokg.Model.load(model).classify(
-        asked, top=top, facts=facts, candidates=_names(candidates), include_known=include_known
+        asked, top=top, facts=facts, candidates=candidates, include_known=include_known, leaves=leaves
     )
     display.results(results, json)
 
@@ -122,7 +126,7 @@ def predict(
     if not asked:
         raise InputError(f"{file}: has no queries." if file else "Give HEAD RELATION TAIL, or a file with --input.")
     results = taxokg.Model.load(model).predict(
-        asked, top=top, facts=facts, candidates=_names(candidates), include_known=include_known
+        asked, top=top, facts=facts, candidates=candidates, include_known=include_known
     )
     display.results(results, json)
 
@@ -131,7 +135,8 @@ def predict(
 def evaluate(
     model: ModelFolder,
     data: Annotated[
-        Path | None, Argument(metavar="[DATA]", help="Held-out edges. Without it: the figures kept from training.")
+        list[Path] | None,
+        Argument(metavar="[DATA...]", help="Held-out edges, or terms with their right parents.  [default: validation]"),
     ] = None,
     split: Annotated[str, Option(metavar="test|valid", help="The part of a folder to ask.")] = "test",
     sheet: Annotated[Path | None, Option(metavar="FILE", help="Write top-5 answers as CSV, to be judged.")] = None,
@@ -147,10 +152,10 @@ def evaluate(
     encoding: Encoding = None,
     language: Language = None,
 ) -> None:
-    """Measure a model on held-out edges."""
+    """Measure a model on held-out edges or terms."""
     trained = taxokg.Model.load(model)
-    asked: Path | taxokg.Dataset | None = data
-    if data is not None and (encoding or not data.is_dir()):
+    asked: Path | taxokg.Dataset | None = data[0] if data else None
+    if data and (encoding or len(data) > 1 or not data[0].is_dir()):
         find_is_a = not trained.kb.keeps_is_a_as_fact
         asked = taxokg.load(data, find_is_a=find_is_a, columns=columns, is_a=is_a, encoding=encoding, language=language)
     report = taxokg.evaluate(trained, asked, split=split, sheet=sheet, sample=sample, judged=judged)
@@ -173,9 +178,3 @@ def _parsed(settings: list[str]) -> dict[str, str]:
         if "=" not in setting:
             raise InputError(f"--set takes KEY=VALUE, such as dim=128, not {setting!r}.")
     return dict(setting.split("=", 1) for setting in settings)
-
-
-def _names(path: Path | None) -> list[str] | None:
-    from taxokg.formats.queries import read_names
-
-    return read_names(path) if path else None

@@ -8,7 +8,7 @@ from typer import Option
 from typer.core import TyperCommand
 
 import taxokg
-from taxokg.cli import display, inspection
+from taxokg.cli import display
 from taxokg.cli.options import Columns, Encoding, IsA, Json, Language, NewFolder, Seed, Sources, Top
 from taxokg.errors import InputError
 
@@ -24,7 +24,7 @@ def inspect(
     language: Language = None,
 ) -> None:
     """Count what data holds, and check its taxonomy."""
-    inspection.statistics(taxokg.inspect(data, columns=columns, is_a=is_a, encoding=encoding, language=language), json)
+    display.statistics(taxokg.inspect(data, columns=columns, is_a=is_a, encoding=encoding, language=language), json)
 
 
 def convert(

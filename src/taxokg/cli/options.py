@@ -14,6 +14,7 @@ Seed = Annotated[int, Option(min=0, metavar="N", help="Seeds every random choice
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Facts = Annotated[Path | None, Option(metavar="FILE", help="Facts about the new terms, for this call only.")]
 Candidates = Annotated[Path | None, Option(metavar="FILE", help="The possible answers, one a line, seen or unseen.")]
+Leaves = Annotated[bool, Option("--leaves", help="Only leaves as parents, with probabilities among those.")]
 Top = Annotated[int, Option(min=1, metavar="K", help="Answers a query.")]
 IncludeKnown = Annotated[bool, Option("--include-known", help="Also give the answers already stated, first.")]
 

@@ -47,14 +47,16 @@ def interval(mean: float, count: int) -> list[float]:
     return [round(bound / (count + _Z**2), 4) + 0.0 for bound in (centre - margin, centre + margin)]
 
 
-def figure_text(figures: dict[str, Any], name: str) -> str:
+def figure_text(figures: dict[str, Any], name: str, style: str = ".3f") -> str:
     """One of `figures` as people read it: with its interval, if it comes from few queries."""
     value = figures.get(name)
     if not isinstance(value, float):
         return "-" if value is None else f"{value:,}"
-    text = f"{value:.3f}" if value < 10 else f"{value:,.1f}"
+    text = f"{value:{style}}" if value < 10 else f"{value:,.1f}"
     bounds = figures.get("intervals", {}).get(name)
-    return f"{text} ({bounds[0]:.2f} to {bounds[1]:.2f})" if bounds and figures["queries"] < FEW_QUERIES else text
+    return (
+        f"{text} ({bounds[0]:{style}} to {bounds[1]:{style}})" if bounds and figures["queries"] < FEW_QUERIES else text
+    )
 
 
 def reliability(probabilities: Floats, right: Bools) -> dict[str, Any]:

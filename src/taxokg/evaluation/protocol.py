@@ -1,4 +1,4 @@
-"""The TaxoKG paper's protocol: which questions are asked, among which candidates, and filtered by what."""
+"""The TaxoKG paper's protocol: which queries are asked, among which candidates, and filtered by what."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -18,16 +18,16 @@ TOP = 5
 _CALIBRATED_TOP = 10
 
 
-class Proposals(NamedTuple):
-    """Questions in one direction, as (given, relation) rows, and the best answers to each."""
+class TopAnswers(NamedTuple):
+    """Queries in one direction, as (anchor, relation) rows, and the best answers to each."""
 
     inverse: bool
-    questions: Ints
+    queries: Ints
     best: Ints
 
 
 class Evaluator:
-    """The edges of `asked`, set as questions for a model that knows `kb`.
+    """The edges of `asked`, set as queries for a model that knows `kb`.
 
     The edges of `others` are filtered and their names are candidates, but the model never reads them: its scorer
     has to be made for `self.kb`, which has the further names and no further edge. Asked edges that `kb` has already
@@ -58,13 +58,13 @@ class Evaluator:
         self.taxonomy = self.taxonomy[np.isin(self.taxonomy[:, 0], terms)]
         self.facts = rng.permutation(self.facts)[:most]
 
-    def evaluate(self, scorer: Scorer, top: int = TOP) -> tuple[Report, list[Proposals]]:
+    def evaluate(self, scorer: Scorer, top: int = TOP) -> tuple[Report, list[TopAnswers]]:
         """The figures of both tasks, and the `top` answers behind freshness and diversity."""
         depth = max(top, _CALIBRATED_TOP) if scorer.calibrated else top
         concepts = self._ask(scorer, self.taxonomy, False, self.concepts, depth)
         tails, heads = (self._ask(scorer, self.facts, inverse, self.entities, depth) for inverse in (False, True))
-        proposals = [
-            Proposals(inverse, ranked.questions, ranked.best[:, :top])
+        tops = [
+            TopAnswers(inverse, ranked.questions, ranked.best[:, :top])
             for inverse, ranked in ((False, concepts), (False, tails), (True, heads))
         ]
         has_edges = self.kb.degrees > 0
@@ -73,23 +73,23 @@ class Evaluator:
             "concepts": self._figures(
                 concept_metrics(concepts.ranks, concepts.question_of_row),
                 has_edges[concepts.questions[:, 0]],
-                proposals[:1],
+                tops[:1],
             ),
             "facts": self._figures(
-                fact_metrics(np.concatenate([tails.ranks, heads.ranks])), np.tile(fact_seen, 2), proposals[1:]
+                fact_metrics(np.concatenate([tails.ranks, heads.ranks])), np.tile(fact_seen, 2), tops[1:]
             ),
         }
         report["concepts"]["overlap"], report["facts"]["overlap"] = len(self.overlap.taxonomy), len(self.overlap.facts)
         if scorer.calibrated:
             report["concepts"] |= self._calibration([(False, concepts)])
             report["facts"] |= self._calibration([(False, tails), (True, heads)])
-        return report, proposals
+        return report, tops
 
     def _calibration(self, sides: list[tuple[bool, Ranked]]) -> Report:
         """How well the probabilities of the best answers hold, and the share of right answers that were reranked."""
         scores, right = [], []
         for inverse, ranked in sides:
-            rows = proposed_rows(Proposals(inverse, ranked.questions, ranked.best))
+            rows = answer_rows(TopAnswers(inverse, ranked.questions, ranked.best))
             scores.append(ranked.best_scores[ranked.best >= 0])
             right.append(self.asked.states(oriented(rows, inverse)))
         reranked = np.concatenate([ranked.scores for _, ranked in sides]) > NOT_RERANKED
@@ -99,20 +99,20 @@ class Evaluator:
     def _ask(self, scorer: Scorer, edges: Ints, inverse: bool, pool: Pool, top: int) -> Ranked:
         return rank(scorer, oriented(edges, inverse), inverse, pool, *self._answers, top)
 
-    def _figures(self, metrics: PerQuery, seen: Bools, proposals: list[Proposals]) -> Report:
+    def _figures(self, metrics: PerQuery, seen: Bools, tops: list[TopAnswers]) -> Report:
         figures: Report = means(metrics, np.ones_like(seen))
-        if proposals[0].best.shape[1]:
-            rows = [proposed_rows(each) for each in proposals]
+        if tops[0].best.shape[1]:
+            rows = [answer_rows(each) for each in tops]
             answers = np.concatenate([each[:, 2] for each in rows])
-            gold = sum(self.asked.states(oriented(r, p.inverse)).sum() for r, p in zip(rows, proposals, strict=True))
+            gold = sum(self.asked.states(oriented(r, p.inverse)).sum() for r, p in zip(rows, tops, strict=True))
             figures["freshness"] = float(1 - gold / len(answers)) if len(answers) else None
             figures["diversity"] = evenness(answers) if len(answers) else None
         return figures | {"seen": means(metrics, seen), "unseen": means(metrics, ~seen)}
 
 
-def proposed_rows(proposals: Proposals) -> Ints:
-    """Every proposal as (given, relation, answer)."""
-    rows = np.column_stack([np.repeat(proposals.questions, proposals.best.shape[1], axis=0), proposals.best.ravel()])
+def answer_rows(tops: TopAnswers) -> Ints:
+    """Every answer as (anchor, relation, answer)."""
+    rows = np.column_stack([np.repeat(tops.queries, tops.best.shape[1], axis=0), tops.best.ravel()])
     return rows[rows[:, 2] >= 0]
 
 

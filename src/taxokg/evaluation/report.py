@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element, tostring
 from taxokg.errors import InputError
 from taxokg.evaluation.charts import Line, chart, tag
 from taxokg.evaluation.metrics import figure_text
+from taxokg.evaluation.placing import placing_sentence, placing_tables
 from taxokg.formats.output import write_file
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def write_report(model: Model, report: Report, path: str | os.PathLike[str]) -> 
 def sections(model: Model, report: Report | None) -> str:
     """The figures, the reliability plot and the training curve, as one HTML element."""
     tasks = {task: figures for task, figures in (report or {}).items() if figures and figures.get("queries") != 0}
-    kb = model.kb
+    kb, placing = model.kb, tasks.pop("placing", None)
     source = "validation edges that were hidden in training" if report is model.validation else "held-out edges"
     about = (
         f"The {model.config.model} model of {len(kb.entities):,} entities, {len(kb.taxonomy):,} is-a edges and "
@@ -63,11 +64,21 @@ def sections(model: Model, report: Report | None) -> str:
     parts = (
         tag("h1", "Model quality"),
         tag("p", about, class_="muted"),
+        *(_placing(placing) if placing else ()),
         tag("div", *tiles, class_="tiles"),
         tag("div", *plots, class_="panels"),
         tag("div", *(_table(task, figures) for task, figures in tasks.items()), class_="panels"),
     )
     return tostring(tag("div", *parts, class_="report"), encoding="unicode", method="html")
+
+
+def _placing(figures: dict[str, Any]) -> list[Element]:
+    cards = []
+    for title, header, rows in placing_tables(figures):
+        body = (tag("tr", tag("th", first), *(tag("td", cell) for cell in cells)) for first, *cells in rows)
+        table = tag("table", tag("tr", *(tag("th", name) for name in header)), *body)
+        cards.append(tag("section", tag("h2", title), table, class_="card"))
+    return [tag("p", placing_sentence(figures)), tag("div", *cards, class_="panels")]
 
 
 def _tile(task: str, metric: str, value: str) -> Element:
@@ -102,7 +113,11 @@ def _reliability(tasks: Report) -> list[Element]:
 
 def _training(model: Model) -> list[Element]:
     history = model.history
-    note = "Of the embedding model alone, without the evidence." if model.judge else "A point for each validation."
+    note = (
+        "Of the embedding model alone, without the reranker."
+        if model.config.evidence
+        else "A point for each validation."
+    )
 
     def line(name: str, colour: str, key: str) -> Line:
         return Line(name, colour, [(check["seconds"], check[key]) for check in history if check.get(key) is not None])

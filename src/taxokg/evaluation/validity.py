@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from taxokg.errors import InputError
-from taxokg.evaluation.protocol import Proposals, Report, proposed_rows
+from taxokg.evaluation.protocol import Report, TopAnswers, answer_rows
 from taxokg.formats.tables.delimited import read_delimited
 from taxokg.formats.tables.rows import refuse
 from taxokg.kb.adjacency import oriented
@@ -17,17 +17,17 @@ _TASKS = ("concepts", "facts")
 _YES, _NO = ["yes", "y", "1", "true"], ["no", "n", "0", "false"]
 
 
-def write_sheet(path: Path, kb: KnowledgeBase, proposals: list[Proposals], queries: int, seed: int) -> None:
-    """The best answers to `queries` random questions of each task, shuffled so that no rank sways the judge."""
+def write_sheet(path: Path, kb: KnowledgeBase, tops: list[TopAnswers], queries: int, seed: int) -> None:
+    """The best answers to `queries` random queries of each task, shuffled so that no rank sways a verdict."""
     rng = np.random.default_rng(seed)
     with path.open("x", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["task", "head", "relation", "tail", "valid"])
-        for task, sides in zip(_TASKS, (proposals[:1], proposals[1:]), strict=True):
-            chosen = rng.permutation(sum(len(side.questions) for side in sides)) < queries
+        for task, sides in zip(_TASKS, (tops[:1], tops[1:]), strict=True):
+            chosen = rng.permutation(sum(len(side.queries) for side in sides)) < queries
             edges = [
-                oriented(proposed_rows(Proposals(side.inverse, side.questions[mask], side.best[mask])), side.inverse)
-                for side, mask in zip(sides, np.split(chosen, [len(sides[0].questions)]), strict=False)
+                oriented(answer_rows(TopAnswers(side.inverse, side.queries[mask], side.best[mask])), side.inverse)
+                for side, mask in zip(sides, np.split(chosen, [len(sides[0].queries)]), strict=False)
             ]
             for head, relation, tail in rng.permutation(np.concatenate(edges)):
                 texts = kb.entities.labels[head], kb.relations.labels[relation], kb.entities.labels[tail]
