@@ -148,6 +148,13 @@ def test_no_true_answer_is_a_negative(network, kb):
             assert (kb.states(edges) == (log_weights[1:] == EXCLUDED).numpy()).all()
 
 
+def test_an_entity_without_edges_is_no_negative(network, kb):
+    part = kb.with_edges(kb.edges[(kb.edges[:, ::2] % 3 > 0).all(1)])
+    for texts in (None, torch.from_numpy(network.text_embeddings.entities)):
+        parts = Batches(part, network.config, texts=texts).at(0).parts
+        assert all(part.degrees[own.drawn[0]].all() for each in parts for own in each.negatives.values())
+
+
 @pytest.mark.parametrize("bfloat16", [False, True])
 def test_a_resumed_run_ends_as_an_unbroken_one(bfloat16, kb, folder, tmp_path, monkeypatch):
     monkeypatch.setattr(tuning, "has_bfloat16", lambda _: True)

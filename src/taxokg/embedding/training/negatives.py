@@ -115,6 +115,8 @@ class InBatchSampler:
 
     def __init__(self, answers: Answers, kb: KnowledgeBase, config: Config, texts: Tensor | None) -> None:
         self.answers, self.kb, self.config, self.texts = answers, kb, config, texts
+        self.pool = np.flatnonzero(kb.degrees)  # an entity without edges may be a held-out term's parent
+        self.pool_texts = None if texts is None else texts[torch.as_tensor(self.pool)]
 
     def draw(self, numbers: Tensor, given: Tensor) -> Negatives:
         edges = self.kb.edges[numbers.cpu().numpy()]
@@ -131,10 +133,11 @@ class InBatchSampler:
         return Negatives(drawn, torch.zeros(drawn.shape, device=given.device), given, spans, self.answers, False)
 
     def _lookalikes(self, anchors: Tensor, picks: Floats) -> Ints:
-        if self.texts is None:
-            return (picks * len(self.kb.entities)).astype(np.int64)
-        nearest = (self.texts[anchors] @ self.texts.T).topk(min(_LOOKALIKES, len(self.texts))).indices.cpu().numpy()
-        return nearest[np.arange(len(nearest)), (picks * nearest.shape[1]).astype(np.int64)]
+        if self.texts is None or self.pool_texts is None:
+            return self.pool[(picks * len(self.pool)).astype(np.int64)]
+        cosines = self.texts[anchors] @ self.pool_texts.T
+        nearest = cosines.topk(min(_LOOKALIKES, len(self.pool))).indices.cpu().numpy()
+        return self.pool[nearest[np.arange(len(nearest)), (picks * nearest.shape[1]).astype(np.int64)]]
 
 
 def drawn_from(values: Tensor, count: int) -> Tensor:
