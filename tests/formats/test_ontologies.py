@@ -129,10 +129,7 @@ def test_owl(read, caplog):
 @pytest.mark.parametrize("ending", ["ttl", "nt"])
 def test_rdf_comes_back_whole_even_from_a_model_folder(read, tmp_path, source, ending):
     write(kb_from_files(kb_files(read(source, is_a="partOf"))), tmp_path / f"out.{ending}")
-    added = graph_of(tmp_path / f"out.{ending}") ^ graph_of(tmp_path / "source.ttl")
-    assert added == (
-        {f'<{EX}c4> <http://www.w3.org/2004/02/skos/core#prefLabel> "alone"@en'} if source == SKOS else set()
-    )
+    assert graph_of(tmp_path / f"out.{ending}") == graph_of(tmp_path / "source.ttl")
 
 
 @pytest.mark.parametrize("table", ["tsv", "csv", "xlsx", "parquet"])
@@ -169,7 +166,7 @@ def test_obo(read, caplog):
     otter, dragon = map(kb.entities.find, ("ZOO:0000002", "dragon"))
     assert (kb.entities.synonyms[otter], kb.entities.definitions[otter]) == (("lutra",), 'It "swims".')
     assert kb.obsolete.nonzero()[0].tolist() == [dragon]
-    assert "2 other clause(s), such as xref, 1 instance(s)" in caplog.text
+    assert "2 other clause(s), such as xref, 1 comment(s) or line(s) without a tag, 1 instance(s)" in caplog.text
 
 
 @pytest.mark.parametrize("is_a", [None, "part_of"])
@@ -213,11 +210,11 @@ BAD = {
         "<urn:a> <urn:p> <<( " * 30_000 + "<urn:a> <urn:p> <urn:b>" + " )>>" * 30_000,
         "nested too",
     ),
-    "OWL/XML": ("a.owl", '<Ontology xmlns="http://www.w3.org/2002/07/owl#"/>', "is OWL/XML"),
+    "OWL/XML": ("a.owl", '<Ontology xmlns="http://www.w3.org/2002/07/owl#"/>', "is not valid OWL/XML"),
     "deep JSON": ("a.jsonld", '{"urn:p":' * 50_000 + "1" + "}" * 50_000, "nested too deeply"),
-    "JSON Lines": ("a.json", "{}\n{}", r"line 2.*\.jsonl"),
-    "bad clause": ("a.obo", OBO.replace("xref: ", "xref "), "line 14: is not valid OBO: 'xref NCBI"),
-    "bad frame": ("a.obo", "[Thing]\nid: a\n", "line 1"),
+    "JSON Lines": ("a.jsonld", "{}\n{}", r"line 2.*\.jsonl"),
+    "bad clause": ("a.obo", OBO.replace("is_a: ", "is_a "), "line 15: is not valid OBO: 'is_a ZOO"),
+    "bad frame": ("a.obo", "[Term]\nname: a\n", "line 1: this .Term. has no id"),
     "no terms": ("a.obo", "format-version: 1.2\n", r"no \[Term\]"),
 }
 

@@ -13,9 +13,7 @@ import numpy as np
 from taxokg.errors import InputError
 from taxokg.formats.benchmarks import find, read_concept_lists, read_named_triples, read_openke, read_taxokg_bench
 from taxokg.formats.files import ending
-from taxokg.formats.obo import read_obo
-from taxokg.formats.rdf import read_rdf
-from taxokg.formats.rdf_syntax import SYNTAXES
+from taxokg.formats.ontologies import is_ontology, read_ontology, with_shared_ids
 from taxokg.formats.reading import Reading
 from taxokg.formats.source import with_source
 from taxokg.formats.tables.frames import is_frame
@@ -26,11 +24,7 @@ from taxokg.kb.graph import Dataset, KnowledgeBase
 log = logging.getLogger("taxokg")
 
 _HELD_OUT = re.compile(r"(cg_pairs\.|oie_triples\.)?(dev|valid|(?P<test>test))\.\w+(\.gz)?")
-_READERS = {
-    **dict.fromkeys(SYNTAXES, read_rdf),
-    ".obo": read_obo,
-}
-_UNREAD = (".xls", ".ods", ".zip", ".bz2", ".xz", ".owx", ".ofn", ".omn")
+_UNREAD = (".xls", ".ods", ".zip", ".bz2", ".xz")
 
 # A path, a pandas or Polars frame, a KnowledgeBase, a Dataset, or a list of these.
 Data = Any
@@ -51,7 +45,7 @@ def load(data: Data, **reading: Unpack[Reading]) -> Dataset:
     sets = [_read(source, reading) for source in sources]
     if len(sets) > 1:
         sets = [_in_named_split(*pair) for pair in zip(sources, sets, strict=True)]
-    parts = ([each.parts[name] for each in sets] for name in Dataset().parts)
+    parts = (with_shared_ids([each.parts[name] for each in sets]) for name in Dataset().parts)
     return Dataset(*(_with_relation_text(reduce(KnowledgeBase.union, part, KnowledgeBase())) for part in parts))
 
 
@@ -73,7 +67,7 @@ def _read(source: Data, reading: Reading) -> Dataset:
         reading = {**reading, "find_is_a": False}
     if ending(path) in _UNREAD:
         raise InputError(f"{path}: {ending(path)} files are not read. Unpack it, or save it as .xlsx, .csv or .ttl.")
-    reader = _READERS.get(ending(path), read_table)
+    reader = read_ontology if is_ontology(path, reading) else read_table
     kb = reader(path, reading)
     return Dataset(kb if ending(path) in BINARY_ENDINGS else with_source(kb, path, reading))
 

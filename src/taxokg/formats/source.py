@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 from taxokg.formats.files import is_gzipped, read_bytes
 from taxokg.formats.reading import Reading
@@ -25,3 +26,8 @@ def with_source(kb: KnowledgeBase, path: Path, reading: Reading) -> KnowledgeBas
     options = {name: value for name, value in reading.items() if value is not None}
     source = Source(path.stem if is_gzipped(path) else path.name, content, options)
     return replace(kb, provenance=replace(kb.provenance, source=source))
+
+
+def source_reading(kb: KnowledgeBase) -> Reading:
+    """The options that the source was read with."""
+    return cast(Reading, dict(kb.provenance.source.reading) if kb.provenance.source else {})

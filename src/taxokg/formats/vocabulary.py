@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from urllib.parse import quote, unquote
 
 import numpy as np
 
-from taxokg.kb.graph import IS_A_ID, KnowledgeBase
+from taxokg.kb.graph import IS_A_ID, Edge, KnowledgeBase
 from taxokg.kb.spellings import IS_A_SPELLINGS, W3C, plain_spelling
 from taxokg.kb.vocabulary import local_name
 
@@ -16,19 +16,25 @@ from taxokg.kb.vocabulary import local_name
 SUBCLASS, TYPE, BROADER, NARROWER = TAXONOMY = "rdfs:subClassOf", "rdf:type", "skos:broader", "skos:narrower"
 # A fact is a triple of its own, or an OWL restriction to some value, which is also what OBO's relationship means.
 DIRECT, SOME = "direct", "some"
+DEFINED = "owl:intersectionOf"  # of an edge that only follows from its head's logical definition
+DOWNWARD = "inverse:"  # in front of the IRI of a further predicate that leads from parent to child
 PREDICATE_LIST = r"^(?:(?:direct|some|[A-Za-z][A-Za-z0-9+.-]*:[^\s<>\"{}|\\^`]+)(?: |$))*$"
 
 OWN_NAMESPACE = "urn:taxokg:"  # holds the ids that are no IRIs
 OBO_NAMESPACE = "http://purl.obolibrary.org/obo/"
 OBO_ID = re.compile(r"([A-Z][A-Za-z0-9]*):([0-9]+)")
-# The statement by which OWL editions of OBO files keep their short ids.
-HAS_OBO_ID = "http://www.geneontology.org/formats/oboInOwl#id"
+OBO_IN_OWL = "http://www.geneontology.org/formats/oboInOwl#"
+HAS_OBO_ID = OBO_IN_OWL + "id"  # how OWL editions of OBO files keep their short ids
 
 
 def expanded(name: str) -> str:
     """The IRI of a name such as skos:broader."""
     prefix, _, rest = name.partition(":")
     return W3C[prefix] + rest if prefix in W3C else name
+
+
+def leads_down(predicate: str) -> bool:
+    return predicate == NARROWER or predicate.startswith(DOWNWARD)
 
 
 def spelled_predicate(relation: str, further: set[str]) -> str | None:
@@ -57,6 +63,26 @@ def iri_of(name: str) -> str:
     return name if is_iri(name) else OWN_NAMESPACE + quote(name, safe="")
 
 
+def iri_in(kb: KnowledgeBase, name: str) -> str:
+    """As `iri_of`, unless the name's file says otherwise."""
+    return kb.provenance.iris.get(name) or iri_of(name)
+
+
+def obo_id_of(iri: str) -> str:
+    """PO:0000001 for that term's IRI. Any other name stays as it is."""
+    short = iri.removeprefix(OBO_NAMESPACE).replace("_", ":", 1)
+    return short if iri.startswith(OBO_NAMESPACE) and OBO_ID.fullmatch(short) else iri
+
+
+def last_obo_id(ids: Sequence[str]) -> str:
+    """The highest id with the usual prefix, or "" if most are no OBO ids."""
+    numbered = [match for name in ids if (match := OBO_ID.fullmatch(name))]
+    if not numbered or 2 * len(numbered) < len(ids):
+        return ""
+    [(prefix, _)] = Counter(match[1] for match in numbered).most_common(1)
+    return max((match for match in numbered if match[1] == prefix), key=lambda match: int(match[2]))[0]
+
+
 def id_of(iri: str) -> str:
     return unquote(iri.removeprefix(OWN_NAMESPACE)) or iri if iri.startswith(OWN_NAMESPACE) else iri
 
@@ -69,13 +95,24 @@ def label_of(name: str) -> str:
     return " ".join(words.split()) or name
 
 
-def edges_with_predicates(kb: KnowledgeBase) -> Iterator[tuple[int, int, int, list[str]]]:
-    """Each edge and its predicates. One that has none takes those that the source mostly uses for its relation."""
-    usual = usual_predicates(kb)
-    defaults = [usual.get(name, SUBCLASS if name == IS_A_ID else DIRECT) for name in kb.relations.ids]
+def edges_with_predicates(kb: KnowledgeBase) -> Iterator[tuple[Edge, list[str]]]:
+    """Each edge and the predicates to state it with. A new one takes those that the source mostly uses."""
+    usual, entities, relations = usual_predicates(kb), kb.entities.ids, kb.relations.ids
     names, codes = kb.predicates
-    for (head, relation, tail), code in zip(kb.edges.tolist(), codes.tolist(), strict=True):
-        yield head, relation, tail, (names[code] or defaults[relation]).split()
+    for (head, link, tail), code in zip(kb.edges.tolist(), codes.tolist(), strict=True):
+        relation = relations[link]
+        stated = _outside_definitions(names[code], relation) or usual.get(relation)
+        yield (entities[head], relation, entities[tail]), (stated or (DIRECT if link else SUBCLASS)).split()
+
+
+def edges_stated_as(kb: KnowledgeBase, predicate: str) -> set[Edge]:
+    names, codes = kb.predicates
+    rows = kb.edges[np.array([name == predicate for name in names])[codes]].tolist()
+    return {(kb.entities.ids[head], kb.relations.ids[link], kb.entities.ids[tail]) for head, link, tail in rows}
+
+
+def _outside_definitions(predicate: str, relation: str) -> str:
+    return predicate if predicate != DEFINED else SUBCLASS if relation == IS_A_ID else SOME
 
 
 def usual_predicates(kb: KnowledgeBase) -> dict[str, str]:
@@ -87,5 +124,6 @@ def usual_predicates(kb: KnowledgeBase) -> dict[str, str]:
             *np.unique(notes.edges[:, 1] * kinds + notes.predicates, return_counts=True), strict=True
         ):
             if name := notes.predicate_names[pair % kinds]:
-                counts[notes.relations.ids[pair // kinds]][name] += count
+                relation = notes.relations.ids[pair // kinds]
+                counts[relation][_outside_definitions(name, relation)] += count
     return {relation: own.most_common(1)[0][0] for relation, own in counts.items()}

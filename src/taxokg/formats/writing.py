@@ -10,10 +10,11 @@ from pyoxigraph import RdfFormat
 
 from taxokg.errors import InputError
 from taxokg.formats.files import ending, is_gzipped
-from taxokg.formats.obo_writing import obo_bytes
+from taxokg.formats.obo.writing import obo_bytes
+from taxokg.formats.ontologies import with_minted_ids
 from taxokg.formats.output import write_file
 from taxokg.formats.paths import path_lines
-from taxokg.formats.rdf_writing import rdf_bytes
+from taxokg.formats.rdf.writing import rdf_bytes
 from taxokg.formats.tables.writing import TABLES, count_predicates, edge_table, table_bytes, term_table
 from taxokg.formats.vocabulary import DIRECT, SUBCLASS, TAXONOMY, spelled_predicate
 from taxokg.kb.graph import KnowledgeBase
@@ -47,9 +48,9 @@ def write(kb: KnowledgeBase, path: str | os.PathLike[str], terms: str | os.PathL
     if kind not in TABLES:
         lost["{} confidence(s)"] = int(np.count_nonzero(~np.isnan(kb.confidences)))
     if kind in _RDF:
-        contents[path] = rdf_bytes(kb, _RDF[kind], path)
+        contents[path] = rdf_bytes(with_minted_ids(kb, path), _RDF[kind], path)
     elif kind == ".obo":
-        contents[path] = obo_bytes(kb, path)
+        contents[path] = obo_bytes(with_minted_ids(kb, path))
         names, codes = kb.predicates
         unspoken = np.array([bool({*name.split()} & {*TAXONOMY} - {SUBCLASS}) for name in names])
         lost["{} predicate(s) other than rdfs:subClassOf"] = int(unspoken[codes].sum())

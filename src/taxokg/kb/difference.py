@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from taxokg.kb.graph import KnowledgeBase, renumbered
+from taxokg.kb.graph import Edge, KnowledgeBase, renumbered
 from taxokg.kb.vocabulary import NO_DETAILS, Details, Vocabulary
 
-Edge = tuple[str, str, str]  # head, relation and tail ids
+OBSOLETE_MARK = re.compile(r"obsolete[.:_ ]+", re.IGNORECASE)  # how OBO files start the text of obsolete terms
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class TermChange:
 
 @dataclass(frozen=True)
 class Difference:
-    """The changes that lead from `before` to `after`. It is false if there are none."""
+    """The changes from `before` to `after`. It is false if there are none. An is-a edge's relation is `IS_A_ID`."""
 
     before: KnowledgeBase
     after: KnowledgeBase
@@ -53,15 +54,19 @@ class Difference:
     dropped_terms: list[str]
     added: list[Edge]
     removed: list[Edge]
+    relations: list[TermChange]  # those in use that are new or have other text
 
     @classmethod
     def between(cls, before: KnowledgeBase, after: KnowledgeBase) -> Difference:
         terms = list(_term_changes(before.entities, after.entities))
         dropped = [name for name in before.entities.ids if name not in after.entities.numbers]
-        return cls(before, after, terms, dropped, _edges_only_in(after, before), _edges_only_in(before, after))
+        added, removed = _edges_only_in(after, before), _edges_only_in(before, after)
+        in_use = {name for name, count in zip(after.relations.ids, after.relation_counts, strict=True) if count}
+        relations = [own for own in _term_changes(before.relations, after.relations) if own.id in in_use]
+        return cls(before, after, terms, dropped, added, removed, relations)
 
     def __bool__(self) -> bool:
-        return bool(self.terms or self.dropped_terms or self.added or self.removed)
+        return bool(self.terms or self.dropped_terms or self.added or self.removed or self.relations)
 
     @property
     def new_relations(self) -> list[str]:
@@ -85,13 +90,22 @@ def _term_changes(before: Vocabulary, after: Vocabulary) -> Iterator[TermChange]
             yield TermChange(name, True, name, label, NO_DETAILS, details)
             continue
         old_label, old = before.labels[before.numbers[name]], before.details.get(name, NO_DETAILS)
-        if label != old_label or (details != old and _meaning(details, label) != _meaning(old, label)):
+        if (label, details) != (old_label, old) and not _says_the_same(old_label, old, label, details):
             yield TermChange(name, False, old_label, label, old, details)
 
 
-def _meaning(details: Details, label: str) -> tuple[object, ...]:
-    """What a term's details say, whatever the order of its synonyms and however a file spelled it."""
-    return {*details.synonyms} - {label}, details.definition, details.obsolete
+def _says_the_same(label: str, details: Details, other_label: str, other: Details) -> bool:
+    """Whatever the order of the synonyms. A scope that one side does not state is no difference."""
+    scopes = dict(other.scoped_synonyms)
+    is_rescoped = any(scope and scopes.get(text) not in (None, "", scope) for text, scope in details.scoped_synonyms)
+    return not is_rescoped and _meaning(label, details) == _meaning(other_label, other)
+
+
+def _meaning(label: str, details: Details) -> tuple[object, ...]:
+    texts = [label, details.definition]
+    if details.obsolete:
+        texts = [text[mark.end() :] if (mark := OBSOLETE_MARK.match(text)) else text for text in texts]
+    return texts, {*details.synonyms} - {label, texts[0]}, details.obsolete, details.replaced_by
 
 
 def _edges_only_in(kb: KnowledgeBase, other: KnowledgeBase) -> list[Edge]:

@@ -9,6 +9,10 @@ from typing import Any
 from taxokg.arrays import Floats, Ints
 from taxokg.kb.vocabulary import Vocabulary, distinct
 
+# Ontologies are read with their logical definitions, qualifiers and text nodes since version 2. A writer must not
+# take the edges and text that version 1 never read for ones that a curator removed.
+READER_VERSION = 2
+
 
 @dataclass(frozen=True, eq=False)
 class EdgeNotes:
@@ -46,6 +50,8 @@ class Provenance:
     rdf: tuple[str, ...] = ()
     obo: tuple[str, ...] = ()
     source: Source | None = None  # the file that an export edits in place
+    iris: Mapping[str, str] = field(default_factory=dict)  # by id, where a file's own rules decide the IRI
+    reader_version: int = 1
 
     def merged(self, other: Provenance) -> Provenance:
         if other is self:
@@ -60,6 +66,8 @@ class Provenance:
             distinct(self.rdf + other.rdf),
             distinct(self.obo + other.obo),
             self._shared_source(other),
+            {**other.iris, **self.iris},
+            min((own.reader_version for own in (self, other) if own._is_of_ontology), default=READER_VERSION),
         )
 
     def _shared_source(self, other: Provenance) -> Source | None:

@@ -1,0 +1,77 @@
+"""A file's own conventions, learned from what it already holds, so that new lines look like the old ones."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import combinations, pairwise
+from typing import TypeVar
+
+from taxokg.kb.difference import OBSOLETE_MARK, Difference, TermChange
+from taxokg.kb.vocabulary import distinct
+
+T = TypeVar("T")
+
+_SORTED_SHARE = 0.9  # of neighbours that must be in order. Files that people edit are never quite sorted.
+
+
+def most_common(values: Iterable[T], default: T) -> T:
+    return next((value for value, _ in Counter(values).most_common(1)), default)
+
+
+def line_ending(text: str) -> str:
+    return most_common(re.findall(r"\r\n|\r|\n", text[:100_000]), "\n")
+
+
+def is_sorted(names: Sequence[str]) -> bool:
+    return sum(first <= second for first, second in pairwise(names)) >= _SORTED_SHARE * (len(names) - 1)
+
+
+def place_among(names: Sequence[str], name: str) -> int:
+    """Where `name` goes in a short list: in order if the list is sorted, and else last."""
+    return sum(other <= name for other in names) if is_sorted(names) else len(names)
+
+
+def with_obsolete_marks(difference: Difference) -> list[TermChange]:
+    """The changed terms, of which the newly obsolete ones say so in their text if the file's others do."""
+    names = difference.before.entities
+    obsolete = names.take(difference.before.obsolete.nonzero()[0])
+    marks = _usual_mark(obsolete.labels), _usual_mark([*filter(None, obsolete.definitions)])
+
+    def marked(term: TermChange) -> TermChange:
+        texts = zip(marks, (term.label, term.new.definition), strict=True)
+        label, definition = (mark + text if text and not OBSOLETE_MARK.match(text) else text for mark, text in texts)
+        return replace(term, label=label, new=replace(term.new, definition=definition))
+
+    return [marked(term) if term.made_obsolete else term for term in difference.terms]
+
+
+def _usual_mark(texts: Sequence[str]) -> str:
+    """What most of these labels or definitions of obsolete terms start with, such as "obsolete ", or ""."""
+    marks = [match[0] for text in texts if (match := OBSOLETE_MARK.match(text))]
+    return most_common(marks, "") if 2 * len(marks) > len(texts) else ""
+
+
+class KeyOrder:
+    """The order in which a file's records give their keys, such as OBO tags or RDF predicates."""
+
+    def __init__(self, records: Iterable[Iterable[str]], standard: Sequence[str]) -> None:
+        """`standard` decides between two keys that no record has together."""
+        self._places = {key: place for place, key in enumerate(standard)}
+        self._votes = Counter[tuple[str, str]]()
+        for keys, count in Counter(map(distinct, records)).items():
+            self._votes.update(dict.fromkeys(combinations(keys, 2), count))
+
+    def place(self, keys: Sequence[str], key: str) -> int:
+        """The position for `key` that leaves the fewest of `keys` on its wrong side. Of equal ones, the last."""
+        costs = [0]
+        for other in keys:
+            costs.append(costs[-1] + self._comes_before(key, other))
+        return min(reversed(range(len(costs))), key=costs.__getitem__)
+
+    def _comes_before(self, key: str, other: str) -> int:
+        """Above 0 if `key` goes first, below 0 if `other` does. The file's own habit weighs more than the standard."""
+        if votes := self._votes[key, other] - self._votes[other, key]:
+            return 10 if votes > 0 else -10
+        own, others = (self._places.get(each, len(self._places)) for each in (key, other))
+        return (own < others) - (own > others)

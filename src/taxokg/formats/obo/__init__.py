@@ -1,0 +1,1 @@
+"""OBO files: reading them, editing them in place, and writing them anew."""

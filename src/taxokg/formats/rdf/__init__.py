@@ -1,0 +1,1 @@
+"""RDF, SKOS and OWL files: reading them, editing Turtle in place, and writing them anew."""
