@@ -28,6 +28,7 @@ from taxokg.kb.graph import Dataset, KnowledgeBase
 from taxokg.kb.splits import validation_split
 from taxokg.model import Model
 from taxokg.reranker.fitting import Clock, fit_judge
+from taxokg.review.retraining import save_trained, with_edits
 from taxokg.text.embeddings import TextEmbeddings, names_have_meaning
 from taxokg.text.encoder import NO_TEXT_MODEL, TextEncoder
 
@@ -89,7 +90,8 @@ def _train(
     resume |= team.size > 1 and bool(team.latest(_is_restart() and bool(checkpoint and checkpoint.exists())))
     if checkpoint and checkpoint.exists() and not resume:
         log.warning("Starting afresh, over an interrupted run. To go on with that one, stop now and add --resume.")
-    given = load(data)
+    source = load(data)
+    given = with_edits(source, output)
     if not len(given.train):
         raise InputError("There are no training edges. Give a file of triples, or a folder with a training file.")
     if len(given.train.entities) < team.size:
@@ -108,7 +110,7 @@ def _train(
                 trainer.resume(checkpoint)
             model = _learn(trainer, given.train, edges, valid, on_progress or (lambda *_: None))
     if model and output is not None and checkpoint:
-        model.save(output)
+        save_trained(model, source.train, output)
         checkpoint.unlink(missing_ok=True)
         remove_leavings(checkpoint)
     return model

@@ -45,7 +45,7 @@ def test_undo_takes_back_one_action_and_brings_back_the_earlier_word(space):
     assert graph_of(space).verdicts == {SEAL: True}
     with pytest.raises(InputError, match="no action"):
         space.undo(second)
-    assert [entry.action for entry in browsing.history(graph_of(space), 0, 10)] == [first]
+    assert [entry.action for entry in browsing.history(space.replay(), 0, 10)] == [first]
 
 
 def test_a_refused_action_stores_nothing(space):
@@ -73,7 +73,7 @@ def test_writers_take_turns(space):
     ring = [(f"n{n}", "is_a", f"n{(n + 1) % 8}") for n in range(8)]
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(accept, ring)).count(None) == 1
-    assert len(graph_of(space).accepted) == 7
+    assert len(graph_of(space).added) == 7
 
 
 def test_decisions_survive_training_into_the_same_folder(space):

@@ -31,7 +31,7 @@ def test_eight_clients_get_the_cli_s_answers_and_a_decision_survives_a_kill(fold
         replies = pool.map(lambda term: client.get("api/classify", params={"term": term, "top": 3}).json(), terms)
         assert list(replies) == expected
         assert client.post("api/decisions", json=WREN).status_code == 200
-    assert Workspace(folder).state()[1].accepted == [("wren", "is_a", "bird")]
+    assert Workspace(folder).edited().added.keys() == {("wren", "is_a", "bird")}
 
 
 def test_predict_is_the_cli_s(folder, run):

@@ -33,18 +33,20 @@ def test_update_takes_files_and_decisions_and_keeps_numbers(space, tmp_path, cap
     model, graph = space.state()
     assert rows_of(model.kb) == rows_of(old) - {WRONG} | {WREN, *new}
     assert model.kb.entities.ids[: len(old.entities)] == old.entities.ids
-    assert graph.accepted == [WREN] and not graph.added
+    assert set(graph.added) == {WREN, *new}
     [result] = model.predict(("owl", "hunts", "?"), include_known=True)
     assert (result.unseen, result.answers[0].id) == ([], "wren")
     assert "night bird" in [answer.id for answer in model.classify("barn owl")[0].answers]
     assert update(space.folder) == Changes(0, 0, 0, 0, 0)
 
 
-def test_a_decision_in_the_model_is_reversed_not_undone(space):
+def test_a_decision_in_the_model_can_be_undone_or_reversed(space):
     action = space.decide(accept=[WREN])
     update(space.folder)
-    with pytest.raises(InputError, match="Reverse"):
-        space.undo(action)
+    space.undo(action)
+    assert update(space.folder).removed_edges == 1
+    space.redo(action)
+    assert update(space.folder).added_edges == 1
     space.decide(reject=[WREN])
     assert update(space.folder).removed_edges == 1
 
@@ -62,14 +64,15 @@ def test_a_failed_update_leaves_the_old_model(space, tmp_path, run, monkeypatch)
     monkeypatch.setattr(model_files, "write_file", full_disk)
     assert run("update", space.folder).code == 1
     assert rows_of(Model.load(space.folder).kb) == rows_of(evidence_model().kb)
-    assert space.state()[1].added == [WREN]
+    assert list(space.edited().added) == [WREN]
 
 
 def test_a_table_may_name_entities_by_label(tmp_path):
     (tmp_path / "source.ttl").write_text(SKOS)
     taxokg.train(tmp_path / "source.ttl", tmp_path / "model", model="frequency")
     update(tmp_path / "model", write_rows(tmp_path / "new.tsv", [("Wrens", "is_a", "Birds")]))
-    assert ("Wrens", "is_a", "http://example.org/2") in rows_of(Model.load(tmp_path / "model").kb)
+    kb = Model.load(tmp_path / "model").kb
+    assert kb.parent_ids(kb.resolver.find_exact("Wrens")) == ["http://example.org/2"]
     update(tmp_path / "model", pl.DataFrame({"child": ["Tits"], "parent": ["Birds"], "confidence": [0.25]}))
     assert sorted(Model.load(tmp_path / "model").kb.weights) == [0.25, 1, 1]
     assert update(tmp_path / "model", pl.DataFrame({"id": ["Tits"], "synonyms": ["Titmice"]})) == Changes(0, 0, 0, 0, 1)

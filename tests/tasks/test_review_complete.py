@@ -9,7 +9,6 @@ from reviewing import counting_model, evidence_model
 import taxokg
 from taxokg import InputError
 from taxokg.kb.vocabulary import Details
-from taxokg.review.index import Index
 from taxokg.review.workspace import Workspace
 from taxokg.tasks import suggestions as suggesting
 from taxokg.tasks.complete import complete
@@ -33,7 +32,7 @@ def test_the_rules_hold_whatever_the_model_proposes(tmp_path, monkeypatch):
     Workspace(tmp_path).decide(accept=[("z", "is_a", "a")], reject=[("x", "is_a", "a")])
     # Known, implied, a cycle, itself, obsolete twice, rejected, accepted, implied by that; then a ring, and one more.
     proposed = ["ab", "ac", "ca", "aa", "xo", "ox", "xa", "za", "zb", "xy", "yz", "bx", "xb"]
-    rows = Index(kb).rows([(child, "is_a", parent) for child, parent in proposed])
+    rows = kb.rows([(child, "is_a", parent) for child, parent in proposed])
     monkeypatch.setattr(suggesting, "_FEWEST_ASKED", 1)  # so that the model has to be asked again
     monkeypatch.setattr(suggesting, "missing_edges", lambda _, count, **__: (rows[:count], np.ones(13)[:count]))
     monkeypatch.setattr(suggesting, "explained", lambda _, chosen: [[] for _ in chosen])
@@ -98,10 +97,10 @@ def test_duplicates_come_from_text_and_from_structure():
         "t shirt",
     ]
     kb = knowledge_base([(name, "is_a", "thing") for name in spellings])
-    assert {edge[::2] for edge in likely_duplicates(Index(kb))} == {("colour", "colours"), ("T-shirt", "t shirt")}
+    assert {edge[::2] for edge in likely_duplicates(kb)} == {("colour", "colours"), ("T-shirt", "t shirt")}
     twins = [(twin, "borders", other) for twin in ("Q1", "Q2") for other in ("Q7", "Q8", "Q9")]
     opaque = replace(knowledge_base([*twins, ("Q3", "borders", "Q7")]), has_text=False)
-    assert list(likely_duplicates(Index(opaque))) == [("Q1", "same_as", "Q2")]
+    assert list(likely_duplicates(opaque)) == [("Q1", "same_as", "Q2")]
 
 
 def test_a_dismissed_duplicate_stays_away(folder):

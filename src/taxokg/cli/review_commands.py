@@ -1,8 +1,8 @@
-"""The curator's commands: complete, serve, update and export."""
+"""The curator's commands: complete, serve, update, edits and export."""
 
 import json
 import logging
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +15,10 @@ from taxokg.cli.options import Columns, Encoding, Facts, IsA, Json, Language, Mo
 log = logging.getLogger("taxokg")
 
 Terms = Annotated[Path | None, Option(metavar="FILE", help="New terms to place, one a line.")]
+Ids = Annotated[
+    str | None,
+    Option(metavar="RANGE", help="Ids for new terms from now on: PO:0090000..0090999, a prefix or a namespace."),
+]
 
 
 @app.command()
@@ -60,11 +64,12 @@ def serve(
     ] = None,
     terms: Terms = None,
     facts: Facts = None,
+    ids: Ids = None,
 ) -> None:
     """Review suggestions in a browser, and answer queries as JSON."""
     from taxokg.review.server.app import serve
 
-    serve(model, host=host, port=port, token=token, terms=terms, facts=facts)
+    serve(model, host=host, port=port, token=token, terms=terms, facts=facts, ids=ids)
 
 
 @app.command()
@@ -75,13 +80,49 @@ def update(
     is_a: IsA = None,
     encoding: Encoding = None,
     language: Language = None,
+    similar: Annotated[
+        str, Option(metavar="refuse|same|new", help="A name that is a known one's synonym, or in other letter case.")
+    ] = "refuse",
+    ids: Ids = None,
 ) -> None:
     """Take new files and your decisions into a model, without training it again."""
     from taxokg.review.updating import update
 
-    changes = update(model, data or None, columns=columns, is_a=is_a, encoding=encoding, language=language)
+    options: dict[str, Any] = {"columns": columns, "is_a": is_a, "encoding": encoding, "language": language}
+    changes = update(model, data or None, ids=ids, **options | {"similar": similar})
     counts = [f"{name.replace('_', ' ')}: {count:,}" for name, count in asdict(changes).items() if count]
     log.info("%s: %s.", model, ", ".join(counts) or "nothing new")
+
+
+@app.command()
+def edits(
+    model: ModelFolder,
+    undo: Annotated[int | None, Option(metavar="ACTION", help="Take back this action.")] = None,
+    redo: Annotated[int | None, Option(metavar="ACTION", help="Bring back this undone action.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Show the log of edits, and those that no longer fit the source."""
+    from taxokg.review.workspace import Workspace
+
+    workspace = Workspace(model)
+    if undo is not None:
+        log.info("Undone: %s.", workspace.undo(undo))
+    if redo is not None:
+        log.info("Redone: %s.", workspace.redo(redo))
+    actions, held_back = workspace.history(), workspace.held_back()
+    if as_json:
+        lists = {"actions": actions, "held_back": held_back}
+        print(
+            json.dumps(
+                {"counts": asdict(workspace.counts())} | {name: list(map(asdict, rows)) for name, rows in lists.items()}
+            )
+        )
+    elif undo is None and redo is None:
+        rows = [(each.action, each.time, each.text, "undone" if each.undone else each.note) for each in actions]
+        display.print_table("Actions", ["action", "time", "edits", "note"], rows)
+        if held_back:
+            display.print_table("Held back", ["action", "edit", "state", "reason"], map(astuple, held_back))
+        log.info("%s: %s.", model, workspace.counts() if str(workspace.counts()) else "no edits")
 
 
 @app.command()

@@ -9,7 +9,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -81,14 +81,14 @@ def _checksum(manifest: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()
 
 
-def read_folder(folder: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The description and the files that `write_folder` was given."""
+def read_folder(folder: Path, only: Collection[str] | None = None) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The description and the files that `write_folder` was given, or `only` some of the files."""
     for _ in range(_READ_ATTEMPTS):  # a save in another process may switch the files between two reads
         manifest = _manifest(folder)
         if manifest.pop("checksum", None) != _checksum(manifest):
             raise InputError(f"{folder / MANIFEST}: has been altered. Restore the folder, or train again.")
         with suppress(FileNotFoundError):
-            digests = manifest["sha256"].items()
+            digests = [(name, digest) for name, digest in manifest["sha256"].items() if only is None or name in only]
             files = {name: (folder / _stored_name(name, digest)).read_bytes() for name, digest in digests}
             if all(hashlib.sha256(files[name]).hexdigest() == digest for name, digest in digests):
                 return manifest, files

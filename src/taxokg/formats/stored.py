@@ -4,14 +4,21 @@ import gzip
 import json
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from safetensors import numpy as numpy_files
 
+from taxokg.formats.folder import read_folder
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.kb.provenance import EdgeNotes, Provenance, Source
 from taxokg.kb.vocabulary import Details, Vocabulary
+
+
+def read_kb(folder: Path) -> KnowledgeBase:
+    """A model's knowledge base alone."""
+    return kb_from_files(read_folder(folder, only=("names.json", "graph.safetensors", "source.gz"))[1])
 
 
 def kb_files(kb: KnowledgeBase) -> dict[str, bytes]:

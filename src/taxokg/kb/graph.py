@@ -136,7 +136,7 @@ class KnowledgeBase:
             edges = renumbered(notes.edges, entities, relations)
             rows = np.flatnonzero((edges >= 0).all(axis=1))
             rows = rows[self.states(edges[rows])]
-            yield notes, rows, np.searchsorted(self._own_keys, self.keys(edges[rows]))
+            yield notes, rows, self.positions(edges[rows])
 
     @cached_property
     def adjacency(self) -> Adjacency:
@@ -222,6 +222,19 @@ class KnowledgeBase:
         own, asked = self._own_keys, self.keys(edges)
         return np.searchsorted(own, asked, "right") > np.searchsorted(own, asked)
 
+    def has(self, edge: Edge) -> bool:
+        rows = self.rows([edge])
+        return bool(rows.min() >= 0 and self.states(rows)[0])
+
+    def positions(self, edges: Ints) -> Ints:
+        """Where each of `edges`, which it must have, lies in `self.edges`."""
+        return np.searchsorted(self._own_keys, self.keys(edges))
+
+    def edges_of(self, entity: int) -> Ints:
+        """The edges with `entity` at either end."""
+        adjacency = self.adjacency
+        return adjacency.edges(np.arange(*adjacency.bounds[adjacency.starts[entity : entity + 2]]))
+
     @cached_property
     def _own_keys(self) -> Ints:
         return self.keys(self.edges)
@@ -272,6 +285,12 @@ class KnowledgeBase:
         names = self.entities.take(entities), self.relations.take(relations)
         part = KnowledgeBase(*names, has_text=self.has_text, provenance=self.provenance.of_a_part())
         return part.with_edges(np.stack([ends[::2], links[:-1], ends[1::2]], axis=1))
+
+    def without_entities(self, numbers: Ints) -> KnowledgeBase:
+        """Without some entities that have no edges."""
+        entities = self.entities.take(np.setdiff1d(np.arange(len(self.entities)), numbers))
+        edges = renumbered(self.edges, entities.numbers_of(self.entities), np.arange(len(self.relations)))
+        return replace(self, entities=entities).with_edges(edges)
 
     def locate(self, other: KnowledgeBase) -> tuple[KnowledgeBase, Ints]:
         """This knowledge base with the new names of `other` appended, and the edges of `other` in those numbers."""

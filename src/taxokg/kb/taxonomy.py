@@ -7,7 +7,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from graphlib import TopologicalSorter
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
 
@@ -42,6 +42,40 @@ def path_from_root(node: Node, parents_of: Callable[[Node], Sequence[Node]]) -> 
         path.append(step)
         step = below[step]
     return path
+
+
+class Ancestry(Generic[Node]):
+    """Answers many questions about ancestors, and walks each edge about once. A set of nodes is an integer's bits."""
+
+    def __init__(self, parents_of: Callable[[Node], Sequence[Node]]) -> None:
+        self._parents_of = parents_of
+        self._bits: dict[Node, int] = {}  # the position of each node that has been met
+        self._above: dict[Node, int] = {}  # a node and its ancestors
+
+    def is_at_or_above(self, one: Node, other: Node) -> bool:
+        return self.has(self.of([other]), one)
+
+    def has(self, nodes: int, node: Node) -> bool:
+        return node in self._bits and bool(nodes >> self._bits[node] & 1)
+
+    def of(self, nodes: Iterable[Node]) -> int:
+        """`nodes` and their ancestors."""
+        found = 0
+        for node in nodes:
+            if node not in self._above:
+                for each in reversed(reach([node], self._parents_to_walk)):  # from the top, so that each walk is short
+                    self._remember(each)
+            found |= self._above[node]
+        return found
+
+    def _remember(self, node: Node) -> None:
+        above = 0
+        for each in reach([node], self._parents_to_walk):
+            above |= self._above.get(each) or 1 << self._bits.setdefault(each, len(self._bits))
+        self._above[node] = above
+
+    def _parents_to_walk(self, node: Node) -> Sequence[Node]:
+        return () if node in self._above else self._parents_of(node)
 
 
 def parents(kb: KnowledgeBase, entity: int) -> list[int]:

@@ -1,19 +1,34 @@
-"""`export`: the accepted edges, the reviewed knowledge base, or the model's vectors, as a new file."""
+"""`export`: the new edges, the edited knowledge base, or the model's vectors, as a new file."""
 
+from __future__ import annotations
+
+import gzip
 import io
 import logging
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from taxokg.errors import InputError
+from taxokg.formats.files import ending, is_gzipped
 from taxokg.formats.output import write_file
+from taxokg.formats.tables.rows import joined_list
+from taxokg.formats.tables.writing import TABLES, edge_table, table_bytes
 from taxokg.formats.writing import WRITTEN, require_writable, write
-from taxokg.model import Model
-from taxokg.review.index import Index
+from taxokg.kb.edited import EditedKB
+from taxokg.kb.edits import SetId
+from taxokg.kb.graph import KnowledgeBase
+from taxokg.kb.vocabulary import NO_DETAILS
+from taxokg.review.replay import Replay
+from taxokg.review.reporting import counts
+from taxokg.review.retraining import warn_of_held_back
 from taxokg.review.workspace import Folder, Workspace
+
+if TYPE_CHECKING:
+    from taxokg.model import Model
 
 log = logging.getLogger("taxokg")
 
@@ -21,27 +36,71 @@ _VECTORS = (".parquet", ".npz")
 
 
 def export(model: Folder, output: str | os.PathLike[str], *, with_kb: bool = False, vectors: bool = False) -> int:
-    """Write the accepted edges in the format of `output`'s ending, and return how many rows that makes.
+    """Write the edges that the edits add, in the format of `output`'s ending, and return how many rows that makes.
 
-    `with_kb` writes them with the knowledge base, less the rejected edges. `vectors` writes the entities' vectors.
+    `with_kb` writes the whole knowledge base, as edited. `vectors` writes the entities' vectors.
     """
     path = Path(output)
     if vectors and (with_kb or path.suffix.lower() not in _VECTORS):
         raise InputError("Vectors go to a .parquet or .npz file of their own, with their names and without edges.")
     require_new(path, _VECTORS if vectors else WRITTEN)
-    trained, graph = Workspace(model).state()
+    workspace = Workspace(model)
     if vectors:
-        write_file(path, _vector_file(trained, path.suffix.lower()))
-        return len(trained.kb.entities)
-    kb = graph.knowledge_base()
-    if not with_kb:
-        if not graph.accepted:
-            raise InputError("No new edge has been accepted yet. Review some, or export the whole knowledge base.")
-        if removed := sum(known and not graph.verdicts[edge] for edge, known in graph.was_known.items()):
-            log.warning("This file cannot show the %d edges that you removed. --with-kb leaves them out.", removed)
-        kb = kb.only(Index(kb).rows(graph.accepted))
-    write(kb, path)
+        write_file(path, _vector_file(workspace.model(), path.suffix.lower()))
+        return len(workspace.model().kb.entities)
+    replayed = workspace.replay()
+    warn_of_held_back(replayed, model)
+    edited = replayed.edited if ending(path) in (*TABLES, ".txt") else _with_reserved_ids(workspace, replayed.edited)
+    if with_kb:
+        kb = edited.knowledge_base()
+        write(kb, path)
+        return len(kb)
+    return _write_added(replayed, edited, path)
+
+
+def _with_reserved_ids(workspace: Workspace, edited: EditedKB) -> EditedKB:
+    """The terms that format 1 accepted go by their names, but in an ontology by the ids that were kept for them."""
+    with workspace.transaction() as stored:
+        reserved = {name: own for own, name in stored.used_ids().items() if name is not None}
+    edited = edited.copy()
+    for name in edited.entities.new():
+        if name in reserved and not edited.has_term(reserved[name]):
+            edited.apply(SetId(name, reserved[name]))
+    return edited
+
+
+def _write_added(replayed: Replay, edited: EditedKB, path: Path) -> int:
+    if not edited.added:
+        raise InputError("No new edge has been accepted yet. Review some, or export the whole knowledge base.")
+    tally = counts(replayed)
+    if tally.removed_edges or tally.changed_terms:
+        message = (
+            "This file cannot show the %d edges that you removed, or the %d terms that you changed. --with-kb can."
+        )
+        log.warning(message, tally.removed_edges, tally.changed_terms)
+    kb = edited.knowledge_base()
+    kb = kb.only(kb.rows(edited.added))
+    new = [name for name in edited.new_entities() if edited.entities.texts[name] != (name, NO_DETAILS)]
+    if new and ending(path) in TABLES and ending(path) != ".xlsx":  # a workbook has a sheet of terms
+        content = table_bytes({"edges": _with_text(kb, set(new), path)}, path)
+        write_file(path, gzip.compress(content) if is_gzipped(path) else content)
+    else:
+        write(kb, path)
     return len(kb)
+
+
+def _with_text(kb: KnowledgeBase, new: set[str], path: Path) -> pl.DataFrame:
+    """The edges with labels, and with the text of each new head, under the headers that `update` reads."""
+    names, (heads, _, tails) = kb.entities, kb.edges.T.tolist()
+    details = [
+        names.details.get(names.ids[head], NO_DETAILS) if names.ids[head] in new else NO_DETAILS for head in heads
+    ]
+    return edge_table(kb, with_predicates=ending(path) != ".jsonl").with_columns(
+        head_label=pl.Series([names.labels[head] for head in heads]),
+        tail_label=pl.Series([names.labels[tail] for tail in tails]),
+        definition=pl.Series([own.definition for own in details]),
+        synonyms=pl.Series([joined_list(own.synonyms) for own in details]),
+    )
 
 
 def require_new(path: Path, endings: tuple[str, ...]) -> None:
@@ -51,9 +110,9 @@ def require_new(path: Path, endings: tuple[str, ...]) -> None:
         raise InputError(f"{path}: already exists. Remove it or choose another path.")
 
 
-def _vector_file(model: Model, ending: str) -> bytes:
+def _vector_file(model: Model, suffix: str) -> bytes:
     names, vectors, file = model.kb.entities, model.vectors(), io.BytesIO()
-    if ending == ".npz":
+    if suffix == ".npz":
         np.savez_compressed(file, ids=np.array(names.ids), labels=np.array(names.labels), vectors=vectors)
     else:
         pl.DataFrame({"id": names.ids, "label": names.labels, "vector": vectors}).write_parquet(file)

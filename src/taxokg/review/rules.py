@@ -1,47 +1,50 @@
-"""What may be suggested, and what may be accepted."""
+"""What may be suggested."""
 
 from collections import defaultdict
 
-from taxokg.errors import InputError
-from taxokg.review.graph import Graph, reach
-from taxokg.review.store import Edge
+from taxokg.kb.edited import EditedKB
+from taxokg.kb.graph import Edge
+from taxokg.kb.taxonomy import Ancestry
 
 
-class Proposals:
-    """A set of new edges that grows best first, and that could be accepted whole."""
+class EdgeFilter:
+    """Admits suggested edges, best first, so that all those admitted could be accepted together."""
 
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self._parents: dict[str, list[str]] = defaultdict(list)
+    def __init__(self, edited: EditedKB) -> None:
+        self._edited, self._ancestry = edited, Ancestry(edited.parents)
+        self._parents: dict[str, list[str]] = defaultdict(list)  # by the admitted edges
+        self._tails: set[str] = set()
 
     def admit(self, edge: Edge) -> bool:
         """Add `edge`, unless it is known, decided, implied, obsolete, or closes a cycle with the edges so far."""
-        graph, (head, relation, tail) = self._graph, edge
-        if head == tail or edge in graph.verdicts or graph.has(edge) or has_obsolete_end(graph, edge):
+        edited, (head, relation, tail) = self._edited, edge
+        if relation == edited.is_a and self._ancestry.is_at_or_above(tail, head):
             return False
-        if relation != graph.index.is_a:
+        if head == tail or edited.is_decided(edge) or edited.has(edge) or has_retired_name(edited, edge):
+            return False
+        if relation != edited.is_a:
             return True
-        if tail in reach([head], graph.parents) or head in reach([tail], self._all_parents):
+        if (head in self._tails or edited.children(head)) and self._leads_up_to(tail, head):
             return False
         self._parents[head].append(tail)
+        self._tails.add(tail)
         return True
 
-    def _all_parents(self, entity: str) -> list[str]:
-        return self._graph.parents(entity) + self._parents.get(entity, [])
+    def _leads_up_to(self, start: str, goal: str) -> bool:
+        """By known edges and admitted ones. Only the admitted ones are walked."""
+        starts, unused = [start], list(self._parents)
+        while starts:
+            above = self._ancestry.of(starts)
+            if self._ancestry.has(above, goal):
+                return True
+            passed = {head for head in unused if self._ancestry.has(above, head)}
+            starts = [parent for head in passed for parent in self._parents[head]]
+            unused = [head for head in unused if head not in passed]
+        return False
 
 
-def has_obsolete_end(graph: Graph, edge: Edge) -> bool:
-    return any(graph.index.details(end).obsolete for end in edge[::2])
-
-
-def require_no_new_cycle(before: Graph, after: Graph, edges: list[Edge]) -> None:
-    """Refuse a change that brings in one of `edges` as part of a cycle. Cycles that the source has are let be."""
-    for edge in edges:
-        child, relation, parent = edge
-        is_new = relation == after.index.is_a and after.has(edge) and not before.has(edge)
-        if is_new and child in reach([parent], after.parents):
-            link = after.index.link(edge)
-            raise InputError(
-                f"{link.head.label!r} cannot go under {link.tail.label!r}: that would make it its own ancestor. "
-                "Reject an edge between them first."
-            )
+def has_retired_name(edited: EditedKB, edge: Edge) -> bool:
+    """Whether an end or the relation is obsolete, or has been merged into another."""
+    head, relation, tail = edge
+    names = (edited.entities, head), (edited.relations, relation), (edited.entities, tail)
+    return any(own.details(name).obsolete or name in own.successors for own, name in names)

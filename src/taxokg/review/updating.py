@@ -1,23 +1,23 @@
-"""Take new files and the curator's decisions into a model, without training it again."""
+"""`update`: take new files and the log of edits into a model, without training it again."""
 
-import logging
-from collections import defaultdict
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Unpack
+from typing import Unpack, get_args
 
 from taxokg.errors import InputError
 from taxokg.formats.folder import locked
-from taxokg.formats.loading import Data, load
+from taxokg.formats.loading import Data
 from taxokg.formats.reading import Reading
-from taxokg.kb.graph import KnowledgeBase
+from taxokg.kb.edited import EditedKB
+from taxokg.kb.graph import KnowledgeBase, renumbered
+from taxokg.kb.overlay import EditedNames
 from taxokg.kb.vocabulary import Vocabulary
-from taxokg.review.graph import Graph
-from taxokg.review.index import Index
+from taxokg.review.drafting import Draft
+from taxokg.review.importing import Similar, add_data
+from taxokg.review.replay import fingerprint
+from taxokg.review.retraining import warn_of_held_back
 from taxokg.review.workspace import Folder, Workspace
-from taxokg.text.embeddings import texts
-
-log = logging.getLogger("taxokg")
 
 
 @dataclass(frozen=True)
@@ -29,52 +29,69 @@ class Changes:
     names_with_new_text: int
 
 
-def update(model: Folder, data: Data = None, **reading: Unpack[Reading]) -> Changes:
-    """Add `data` and the accepted edges to the model in a folder, and remove the rejected ones.
+def update(
+    model: Folder, data: Data = None, *, similar: Similar = "refuse", ids: str | None = None, **reading: Unpack[Reading]
+) -> Changes:
+    """Add `data` to the log of edits as one action, and bring the model in a folder up to date with the log.
 
-    Ids keep their meaning. The folder holds the old model until the new one is whole.
+    `similar` says whether a name that is a known one's synonym, or differs only in case, is the "same" or "new".
+    `ids` is as for `Workspace.set_ids`. The folder holds the old model until the new one is whole.
     """
+    if similar not in get_args(Similar):
+        raise InputError(f"Similar names cannot be {similar!r}. Choose from: {', '.join(get_args(Similar))}.")
     workspace = Workspace(model)
+
+    def fill(draft: Draft) -> None:
+        add_data(draft, data, reading, similar)
+
     with locked(Path(model)):  # so that two updates cannot lose each other's edges
-        old, graph = workspace.state()
-        kb = old.kb if data is None else old.kb.union(_new_edges(old.kb, data, reading))
-        graph = Graph(Index(kb), graph.actions)
-        if refused := sum(not stated for stated in Index(old.kb).stated(graph.removed).values()):
-            log.warning("Left out %d of the new edges, which were rejected in review.", refused)
-        kb = graph.knowledge_base()
+        old = workspace.model()
+        if ids:
+            workspace.set_ids(ids)
+        if data is not None:
+            workspace.write(fill, note=_file_names(data))
+        replayed = workspace.replay()
+        warn_of_held_back(replayed, model)
+        kb = in_model_order(replayed.edited, old.kb)
         if not len(kb):
             raise InputError("This update would leave the model with no edge. Undo a rejection, or add DATA.")
-        kept = int(kb.states(old.kb.edges).sum())
-        if kb is not old.kb:
-            old.updated(kb).save(model)
-    names = len(kb.entities) - len(old.kb.entities), len(kb.relations) - len(old.kb.relations)
-    pairs = (old.kb.entities, kb.entities), (old.kb.relations, kb.relations)
-    retold = sum(before != after for both in pairs for before, after in zip(*map(texts, both), strict=False))
-    return Changes(*names, len(kb) - kept, len(old.kb) - kept, retold)
+        if fingerprint(kb) != fingerprint(old.kb):
+            workspace.save_model(old.updated(kb), replayed.edited.source)
+    return changes_between(old.kb, kb)
 
 
-def _new_edges(kb: KnowledgeBase, data: Data, reading: Reading) -> KnowledgeBase:
-    given = load(data, **(Reading(find_is_a=not kb.keeps_is_a_as_fact) | reading))
-    if held_out := len(given.valid) + len(given.test):
-        log.warning("Left out %d validation and test edges, which never join a model.", held_out)
-    new = given.train
-    entities, relations = _with_ids(new.entities, kb.entities), _with_ids(new.relations, kb.relations)
-    ids = (
-        dict(zip(old.ids, now.ids, strict=True)) for old, now in ((new.entities, entities), (new.relations, relations))
-    )
-    return replace(new, entities=entities, relations=relations, provenance=new.provenance.renamed(*ids))
+def in_model_order(edited: EditedKB, model_kb: KnowledgeBase) -> KnowledgeBase:
+    """The edited knowledge base, starting with the model's names. Those that it has dropped stay, as obsolete."""
+    kb = edited.knowledge_base()
+    if kb is model_kb:
+        return kb
+    entities = _after(model_kb.entities, kb.entities, edited.entities)
+    relations = _after(model_kb.relations, kb.relations, edited.relations)
+    edges = renumbered(kb.edges, entities.numbers_of(kb.entities), relations.numbers_of(kb.relations))
+    return replace(kb, entities=entities, relations=relations).with_edges(edges)
 
 
-def _with_ids(new: Vocabulary, known: Vocabulary) -> Vocabulary:
-    """A plain table may call an entity by its label. Letter case counts, as it does within a file."""
-    by_label = defaultdict(list)
-    for name, label in zip(known.ids, known.labels, strict=True):
-        by_label[label].append(name)
-    ids = []
-    for name, label in zip(new.ids, new.labels, strict=True):
-        fits = [] if name in known.numbers or name != label else by_label.get(name, [])
-        if len(fits) > 1:
-            raise InputError(f"{name!r} fits several names: {', '.join(map(repr, fits))}. Give one of these ids.")
-        ids.append(fits[0] if fits and fits[0] else name)
-    renamed = dict(zip(new.ids, ids, strict=True))
-    return Vocabulary(tuple(ids), new.labels, {renamed[name]: details for name, details in new.details.items()})
+def _after(old: Vocabulary, new: Vocabulary, edited: EditedNames) -> Vocabulary:
+    ids = old.ids + tuple(name for name in new.ids if name not in old.numbers)
+    details = dict(new.details)
+    for name, own in zip(old.ids, old.all_details, strict=True):
+        if name not in new.numbers:
+            successor = edited.current_id(name)
+            details[name] = replace(own, obsolete=True, replaced_by=successor if successor in new.numbers else "")
+    return Vocabulary(ids, tuple((new if name in new.numbers else old).label_of(name) for name in ids), details)
+
+
+def changes_between(old: KnowledgeBase, new: KnowledgeBase) -> Changes:
+    """`new` starts with the names of `old`."""
+    kept, retold = int(new.states(old.edges).sum()), 0
+    for before, after in ((old.entities, new.entities), (old.relations, new.relations)):
+        texts = (zip(names.labels, names.synonyms, names.definitions, strict=True) for names in (before, after))
+        retold += sum(one != other for one, other in zip(*texts, strict=False))
+    names = len(new.entities) - len(old.entities), len(new.relations) - len(old.relations)
+    return Changes(*names, len(new) - kept, len(old) - kept, retold)
+
+
+def _file_names(data: Data) -> str:
+    sources = data if isinstance(data, list | tuple) else [data]
+    names = ", ".join(Path(each).name if isinstance(each, str | os.PathLike) else "data" for each in sources)
+    return f"update {names}".encode(errors="replace").decode()

@@ -15,11 +15,10 @@ from taxokg.formats.output import write_file
 from taxokg.formats.queries import read_names
 from taxokg.formats.tables.headers import TRIPLE
 from taxokg.formats.tables.writing import TABLES, table_bytes
-from taxokg.formats.text import MOST_CHARACTERS
+from taxokg.formats.text import MOST_CHARACTERS, tidied_name
+from taxokg.kb.edited import EditedKB
 from taxokg.model import Model
 from taxokg.review.exporting import require_new
-from taxokg.review.graph import Graph
-from taxokg.review.index import Index
 from taxokg.review.workspace import Folder, Workspace
 from taxokg.tasks.place import Placer
 from taxokg.tasks.suggestions import Finder, Kind, Suggestion, Wanted
@@ -53,13 +52,13 @@ def complete(
         raise InputError("A list of terms is given parents only. Leave out the kind and the relations.")
     if output is not None:
         require_new(Path(output), TABLES)
-    model, graph = (model, Graph(Index(model.kb))) if isinstance(model, Model) else Workspace(model).state()
-    facts = loaded_facts(graph, facts, terms)
+    model, edited = (model, EditedKB(model.kb)) if isinstance(model, Model) else Workspace(model).state()
+    facts = loaded_facts(edited, facts, terms)
     if terms is None:
-        found = Finder(model).find(graph, Wanted(kind, relations, under), count or _COUNT, min_probability)
+        found = Finder(model).find(edited, Wanted(kind, relations, under), count or _COUNT, min_probability)
     else:
-        asked = listed_terms(graph, terms)
-        parents = list(Placer(model, facts).place(graph, asked, count or _PARENTS, under, min_probability))
+        asked = listed_terms(edited, terms)
+        parents = list(Placer(model, facts).place(edited, asked, count or _PARENTS, under, min_probability))
         if unplaced := [term for term, each in zip(asked, parents, strict=True) if not each]:
             log.warning("No parent to suggest for %d of the terms, such as %r.", len(unplaced), unplaced[0])
         found = [suggestion for each in parents for suggestion in each]
@@ -69,20 +68,20 @@ def complete(
     return found
 
 
-def listed_terms(graph: Graph, terms: str | Iterable[str] | Path) -> list[str]:
+def listed_terms(edited: EditedKB, terms: str | Iterable[str] | Path) -> list[str]:
     """The ids of the distinct terms in a file or a collection."""
     given = read_names(terms) if isinstance(terms, Path) else [terms] if isinstance(terms, str) else list(terms)
     if not given:
         raise InputError("The list of terms is empty. Give one term a line.")
-    if not len(graph.index.kb.taxonomy):
+    if not len(edited.source.taxonomy):
         raise InputError("This model has no taxonomy to place terms in.")
-    return list(dict.fromkeys(map(graph.index.entity_id, given)))
+    return list(dict.fromkeys(edited.resolver.find(name) or name for name in map(tidied_name, given)))
 
 
-def loaded_facts(graph: Graph, facts: Data, terms: object) -> Data:
+def loaded_facts(edited: EditedKB, facts: Data, terms: object) -> Data:
     if facts is not None and terms is None:
         raise InputError("Facts describe the terms to place, so give --terms too. To keep facts, use `taxokg update`.")
-    return None if facts is None else load(facts, find_is_a=not graph.index.kb.keeps_is_a_as_fact)
+    return None if facts is None else load(facts, find_is_a=not edited.source.keeps_is_a_as_fact)
 
 
 def _table(suggestions: list[Suggestion]) -> pl.DataFrame:

@@ -9,10 +9,9 @@ import numpy as np
 from scipy.sparse import csr_array, triu
 
 from taxokg.arrays import Ints, Reals
+from taxokg.kb.graph import Edge, KnowledgeBase
 from taxokg.kb.taxonomy import near_duplicates
 from taxokg.metagraph.affinity import Hypergraph
-from taxokg.review.index import Index
-from taxokg.review.store import Edge
 from taxokg.scorer import Reason
 
 SAME_AS = "same_as"
@@ -26,12 +25,12 @@ _SMALL = 8  # members of a hyperedge: sharing a larger one says little, and make
 _FEWEST_SHARED = 3
 
 
-def likely_duplicates(index: Index) -> dict[Edge, list[Reason]]:
+def likely_duplicates(kb: KnowledgeBase) -> dict[Edge, list[Reason]]:
     """Each pair as an edge with the relation `SAME_AS`, with its reasons, most likely first."""
-    kb, hypergraph = index.kb, Hypergraph.of(index.kb)
+    hypergraph = Hypergraph.of(kb)
     names = [" ".join(re.findall(r"[^\W_]+|[+#]", label.casefold())) for label in kb.entities.labels]
     memberships = hypergraph.incidence().T.tocsr()
-    namesakes = _namesakes(index) if kb.has_text else {}
+    namesakes = _namesakes(kb) if kb.has_text else {}
     found = [np.array(list(namesakes), np.int64).reshape(-1, 2), _sharing_places(hypergraph, memberships)]
     pairs = np.unique(np.sort(np.concatenate(found + (_close_in_order(names) if kb.has_text else []))), axis=0)
     # The metagraph's affinity sums the weights of the shared hyperedges. As a cosine it is 1 for the same places.
@@ -61,10 +60,11 @@ def likely_duplicates(index: Index) -> dict[Edge, list[Reason]]:
     return dict(sorted(duplicates.items(), key=lambda pair: -sum(reason.weight for reason in pair[1])))
 
 
-def _namesakes(index: Index) -> dict[tuple[int, int], tuple[float, str]]:
+def _namesakes(kb: KnowledgeBase) -> dict[tuple[int, int], tuple[float, str]]:
     """Entities that go by one name, each paired with the next, with how much that says and its wording."""
-    names, owners = index.kb.entities, defaultdict(set)
-    for entity, text in index.texts.iter_rows():
+    names, owners = kb.entities, defaultdict(set)
+    texts = zip(names.ids, names.labels, names.synonyms, strict=True)
+    for entity, text in ((name, text.lower()) for name, label, more in texts for text in (label, *more)):
         owners[text].add(names.numbers[entity])
     by_synonym = {
         pair: (_SHARED_SYNONYM, f"Both are called “{text}”.")

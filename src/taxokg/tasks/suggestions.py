@@ -11,14 +11,16 @@ import numpy as np
 from taxokg.arrays import Ints
 from taxokg.errors import InputError
 from taxokg.formats.queries import ASKED
-from taxokg.kb.graph import IS_A
+from taxokg.formats.text import tidied_name
+from taxokg.kb.edited import EditedKB
+from taxokg.kb.edits import SAME_RELATION_AS
+from taxokg.kb.graph import IS_A, Edge, KnowledgeBase, Link
+from taxokg.kb.taxonomy import descendants
+from taxokg.kb.vocabulary import Term
 from taxokg.model import Model
 from taxokg.queries import Answer
-from taxokg.review.graph import Graph, reach
-from taxokg.review.index import Index, Link, Term
-from taxokg.review.rules import Proposals, has_obsolete_end
+from taxokg.review.rules import EdgeFilter
 from taxokg.review.server.browsing import existing
-from taxokg.review.store import Edge
 from taxokg.scorer import Reason
 from taxokg.tasks.duplicates import likely_duplicates
 from taxokg.tasks.missing import doubtful_edges, explained, missing_edges
@@ -38,9 +40,11 @@ class Suggestion(Link):
     unseen: bool  # the model does not have the head
 
     @classmethod
-    def of(cls, graph: Graph, edge: Edge, probability: float | None, evidence: list[Reason]) -> "Suggestion":
-        link, unseen = graph.index.link(edge), edge[0] not in graph.index.kb.entities.numbers
-        return cls(link.head, link.relation, link.tail, probability, evidence, graph.path(link.tail.id), unseen)
+    def of(
+        cls, edited: EditedKB, edge: Edge, probability: float | None, evidence: list[Reason], unseen: bool | None = None
+    ) -> "Suggestion":
+        link, unseen = edited.link(edge), not edited.has_term(edge[0]) if unseen is None else unseen
+        return cls(link.head, link.relation, link.tail, probability, evidence, edited.path(link.tail.id), unseen)
 
 
 @dataclass(frozen=True)
@@ -60,46 +64,49 @@ class Finder:
         self._candidates: dict[Wanted, tuple[int, Candidates]] = {}  # with the number that was asked for
         self._evidence: dict[Edge, list[Reason]] = {}
 
-    def find(self, graph: Graph, wanted: Wanted, count: int, min_probability: float = 0) -> list[Suggestion]:
+    def find(self, edited: EditedKB, wanted: Wanted, count: int, min_probability: float = 0) -> list[Suggestion]:
         """The best `count` suggestions that the rules and the decisions allow."""
         if wanted.kind not in get_args(Kind):
             raise InputError(f"There is no kind {wanted.kind!r}. Choose from: {', '.join(get_args(Kind))}.")
         if min_probability and wanted.kind in ("doubtful", "duplicates"):
             raise InputError(f"A least probability is for missing edges, not for the kind {wanted.kind}.")
-        relations, entities = _relations(graph.index, wanted), _entities(graph, wanted)
+        kb = self.model.kb
+        relations, entities = _relations(kb, wanted), _entities(edited, kb, wanted)
         asked = max(2 * count, 0 if wanted.about else _FEWEST_ASKED)
         with self._locks.setdefault(wanted, threading.Lock()):  # two tabs share one computation
             while True:
                 if self._candidates.get(wanted, (0,))[0] < asked:
-                    self._candidates[wanted] = asked, self._ask(graph.index, wanted.kind, asked, relations, entities)
+                    self._candidates[wanted] = asked, self._ask(kb, wanted.kind, asked, relations, entities)
                 asked, candidates = self._candidates[wanted]
                 likely = [(edge, chance) for edge, chance in candidates if (chance or 0) >= min_probability]
-                allows = _rule(graph, wanted.kind)
-                inside = _within(graph.index, likely, relations, entities)
+                allows = _rule(edited, wanted.kind)
+                inside = _within(kb, likely, relations, entities)
                 chosen = list(islice(((edge, chance) for edge, chance in inside if allows(edge)), count))
                 no_more = len(likely) < len(candidates) or len(candidates) < asked / 2  # it gives about what is asked
                 if len(chosen) == count or no_more:
                     break
                 asked *= _GROWTH
-            self._explain(graph.index, wanted.kind, [edge for edge, _ in chosen])
-        return [Suggestion.of(graph, edge, chance, self._evidence[edge]) for edge, chance in chosen]
+            self._explain(kb, wanted.kind, [edge for edge, _ in chosen])
+        return [Suggestion.of(edited, edge, chance, self._evidence[edge]) for edge, chance in chosen]
 
-    def _ask(self, index: Index, kind: Kind, count: int, relations: Ints | None, entities: Ints | None) -> Candidates:
+    def _ask(
+        self, kb: KnowledgeBase, kind: Kind, count: int, relations: Ints | None, entities: Ints | None
+    ) -> Candidates:
         if any(chosen is not None and not len(chosen) for chosen in (relations, entities)):
             return []
         if kind == "duplicates":
-            pairs = dict(islice(likely_duplicates(index).items(), count))
+            pairs = dict(islice(likely_duplicates(kb).items(), count))
             self._evidence.update(pairs)
             return [(edge, None) for edge in pairs]
         if kind == "doubtful":
             rows, probabilities = doubtful_edges(self.model, count)
         else:
             rows, probabilities = missing_edges(self.model, count, relations=relations, entities=entities)
-        return list(zip(index.edges(rows), probabilities.tolist(), strict=True))
+        return list(zip(kb.edge_ids(rows), probabilities.tolist(), strict=True))
 
-    def _explain(self, index: Index, kind: Kind, edges: list[Edge]) -> None:
+    def _explain(self, kb: KnowledgeBase, kind: Kind, edges: list[Edge]) -> None:
         if new := [edge for edge in edges if edge not in self._evidence]:
-            reasons = _rivals(self.model, new) if kind == "doubtful" else explained(self.model, index.rows(new))
+            reasons = _rivals(self.model, new) if kind == "doubtful" else explained(self.model, kb.rows(new))
             self._evidence.update(zip(new, reasons, strict=True))
 
 
@@ -117,36 +124,36 @@ def _rivals(model: Model, edges: list[Edge]) -> list[list[Reason]]:
     return [[reason(rival) for rival in rivals.get(edge, [])] for edge in edges]
 
 
-def subtree(graph: Graph, concept: str) -> Ints:
-    """`concept` and all that the model has below it."""
-    numbers = graph.index.kb.entities.numbers
-    below = reach([existing(graph, concept)], lambda entity: graph.index.children.get(entity, []))
-    return np.array(sorted(numbers[entity] for entity in below if entity in numbers), np.int64)
+def subtree(edited: EditedKB, kb: KnowledgeBase, concept: str) -> Ints:
+    """The numbers in a model's `kb` of `concept` and all that is below it there."""
+    number = kb.entities.numbers.get(existing(edited, concept))
+    return np.array([] if number is None else sorted([number, *descendants(kb, number)]), np.int64)
 
 
-def _relations(index: Index, wanted: Wanted) -> Ints | None:
+def _relations(kb: KnowledgeBase, wanted: Wanted) -> Ints | None:
     numbers = []
     for name in wanted.relations:
-        numbers.append(index.relation_number(index.relation_id(name)))
-        if numbers[-1] < 0 or wanted.kind == "duplicates":
+        number = kb.find_relation(tidied_name(name))
+        if number is None or wanted.kind == "duplicates":
             raise InputError(f"There are no {wanted.kind} suggestions with the relation {name!r}. Check its name.")
-    chosen = np.unique(numbers) if numbers else np.arange(len(index.kb.relations))
+        numbers.append(number)
+    chosen = np.unique(numbers) if numbers else np.arange(len(kb.relations))
     if wanted.kind in ("parents", "facts"):
         return chosen[(chosen == IS_A) == (wanted.kind == "parents")]
     return chosen if numbers else None
 
 
-def _entities(graph: Graph, wanted: Wanted) -> Ints | None:
+def _entities(edited: EditedKB, kb: KnowledgeBase, wanted: Wanted) -> Ints | None:
     if wanted.about is None:
-        return None if wanted.under is None else subtree(graph, wanted.under)
+        return None if wanted.under is None else subtree(edited, kb, wanted.under)
     if wanted.under is not None:
         raise InputError("Give a subtree or one entity, not both.")
-    number = graph.index.kb.entities.numbers.get(existing(graph, wanted.about))
+    number = kb.entities.numbers.get(existing(edited, wanted.about))
     return np.array([] if number is None else [number], np.int64)
 
 
-def _within(index: Index, candidates: Candidates, relations: Ints | None, entities: Ints | None) -> Candidates:
-    rows, kept = index.rows([edge for edge, _ in candidates]), np.ones(len(candidates), bool)
+def _within(kb: KnowledgeBase, candidates: Candidates, relations: Ints | None, entities: Ints | None) -> Candidates:
+    rows, kept = kb.rows([edge for edge, _ in candidates]), np.ones(len(candidates), bool)
     if relations is not None:
         kept &= np.isin(rows[:, 1], relations)
     if entities is not None:
@@ -154,10 +161,17 @@ def _within(index: Index, candidates: Candidates, relations: Ints | None, entiti
     return [candidates[position] for position in np.flatnonzero(kept)]
 
 
-def _rule(graph: Graph, kind: Kind) -> Callable[[Edge], bool]:
+def _rule(edited: EditedKB, kind: Kind) -> Callable[[Edge], bool]:
+    """The model may be behind the log, and speak of edges and terms that are gone."""
     if kind == "doubtful":
-        return lambda edge: edge not in graph.verdicts
+        return lambda edge: edited.has(edge) and not edited.is_decided(edge)
     if kind == "duplicates":
-        decided = graph.verdicts
-        return lambda edge: not (edge in decided or edge[::-1] in decided or has_obsolete_end(graph, edge))
-    return Proposals(graph).admit
+
+        def is_open(edge: Edge) -> bool:
+            names = edited.names(edge[1] == SAME_RELATION_AS)
+            are_current = all(end in names and not names.details(end).obsolete for end in edge[::2])
+            return are_current and not edited.is_decided(edge)
+
+        return is_open
+    edge_filter = EdgeFilter(edited)
+    return lambda edge: edited.has_term(edge[0]) and edited.has_term(edge[2]) and edge_filter.admit(edge)

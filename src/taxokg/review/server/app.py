@@ -17,10 +17,11 @@ from fastapi.staticfiles import StaticFiles
 from taxokg.errors import InputError, NotFiniteError
 from taxokg.evaluation.report import PAGE
 from taxokg.formats.loading import Data
+from taxokg.review.retraining import warn_of_held_back
 from taxokg.review.server import routes
 from taxokg.review.server.guard import Guard, is_loopback
-from taxokg.review.server.state import Desk
-from taxokg.review.workspace import Folder, Workspace
+from taxokg.review.server.state import ReviewState
+from taxokg.review.workspace import ConflictError, Folder, Workspace
 from taxokg.tasks.complete import listed_terms, loaded_facts
 
 log = logging.getLogger("taxokg")
@@ -36,14 +37,17 @@ def serve(
     token: str | None = None,
     terms: Iterable[str] | Path | None = None,
     facts: Data = None,
+    ids: str | None = None,
 ) -> None:
     """Serve the model in a folder until Ctrl-C. `terms` are queued to be placed, with the help of `facts`.
 
-    Port 0 takes any free one. A host beyond loopback needs a token.
+    Port 0 takes any free one. A host beyond loopback needs a token. `ids` is as for `Workspace.set_ids`.
     """
     if token is None and not is_loopback(host):
         raise InputError(f"Other machines can reach {host!r}, so it needs a token. Set TAXOKG_TOKEN, or give --token.")
     app = create_app(model, token=token, terms=terms, facts=facts)
+    if ids:
+        Workspace(model).set_ids(ids)
     with _listener(host, port) as listener:
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
         log.info("Review at %s%s (Ctrl-C stops it)", address, "#token=YOUR-TOKEN" if token else "")
@@ -57,15 +61,18 @@ def create_app(
     if token is not None and not _TOKEN.fullmatch(token):
         raise InputError("A token needs at least 16 characters, of letters, digits and . _ ~ - only.")
     workspace = Workspace(model)
-    trained, graph = workspace.state()  # a damaged or newer file of decisions is reported now
-    desk = Desk(workspace, [] if terms is None else listed_terms(graph, terms), loaded_facts(graph, facts, terms))
+    trained, edited = workspace.state()  # a damaged or newer file of decisions is reported now
+    warn_of_held_back(workspace.replay(), model)
+    state = ReviewState(
+        workspace, [] if terms is None else listed_terms(edited, terms), loaded_facts(edited, facts, terms)
+    )
     # The first unseen name loads the text model and the kernels, which no request should wait for.
     trained.predict(("a first query", trained.kb.relations.ids[-1] or "is_a", "?"), top=1)
 
     # FastAPI's own documentation pages load from a CDN, so the page draws /openapi.json itself.
     app = FastAPI(title="taxokg", version=version("taxokg"), docs_url=None, redoc_url=None)
     for router in (routes.model_routes, routes.review_routes, routes.browsing_routes):
-        app.include_router(router(desk), prefix="/api")
+        app.include_router(router(state), prefix="/api")
     app.get("/docs", include_in_schema=False)(lambda: RedirectResponse("./#/api"))
     mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which browsers will not run
     app.mount("/", StaticFiles(directory=PAGE, html=True))
@@ -80,7 +87,8 @@ def _one_message(_: Request, error: Exception) -> JSONResponse:
         first = error.errors()[0]
         status, message = 422, f"{'.'.join(map(str, first['loc']))}: {first['msg']}."
     else:
-        status, message = 400 if isinstance(error, InputError) else 500, str(error)
+        status = 409 if isinstance(error, ConflictError) else 400 if isinstance(error, InputError) else 500
+        message = str(error)
     return JSONResponse({"detail": message.encode(errors="backslashreplace").decode()}, status)
 
 

@@ -1,15 +1,19 @@
 """Looking around the reviewed knowledge base: search, the tree, one entity, and the decisions so far."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
-import numpy as np
 import polars as pl
 
 from taxokg.errors import InputError
 from taxokg.formats.text import tidied_name
-from taxokg.kb.graph import IS_A
-from taxokg.review.graph import Graph
-from taxokg.review.index import Link, Term
+from taxokg.kb import edits
+from taxokg.kb.edited import EditedKB
+from taxokg.kb.graph import KnowledgeBase, Link
+from taxokg.kb.vocabulary import Term, Vocabulary
+from taxokg.review.replay import Replay
+from taxokg.review.reporting import ActionSummary, describe, summarise
+from taxokg.review.store import Action
 
 _MOST_EDGES = 200  # of each sort in an entity's view
 
@@ -17,7 +21,7 @@ _MOST_EDGES = 200  # of each sort in an entity's view
 @dataclass(frozen=True)
 class Node(Term):
     children: int
-    new: bool  # accepted, and not yet in the model
+    new: bool  # not in the source
     obsolete: bool
 
 
@@ -48,86 +52,111 @@ class Entity(Hit):
 @dataclass(frozen=True)
 class Verdict(Link):
     accepted: bool
-    known: bool  # the model had the edge when this was decided
+    known: bool  # the edge was in the knowledge base: it was kept or removed
     overruled: bool  # by a later decision
 
 
 @dataclass(frozen=True)
-class Entry:
-    action: int
-    time: str
-    verdicts: list[Verdict]
+class ShownEdit:
+    text: str
+    state: str  # pending, done, stale, conflict or undone
+    reason: str  # why it is held back
 
 
-def search(graph: Graph, text: str, top: int) -> list[Hit]:
+@dataclass(frozen=True)
+class Entry(ActionSummary):
+    verdicts: list[Verdict]  # its edits of edges
+    edits: list[ShownEdit]
+    size: int  # how many edits it has; the lists above have only the first
+
+
+def search(edited: EditedKB, text: str, top: int) -> list[Hit]:
     """The entity with this id, then those with all its words in a label or synonym, closest first."""
-    text, index = tidied_name(text), graph.index
+    text, names = tidied_name(text), edited.entities
     wanted, column = text.lower(), pl.col("text")
-    new = pl.DataFrame([graph.new_entities, [each.lower() for each in graph.new_entities]], schema=index.texts.schema)
+    known = _source_texts(edited.source).filter(~pl.col("id").is_in([*names.texts, *names.gone]))
+    left_out = {*names.new(), *names.gone} - {*edited.new_entities()}
     found = (
-        pl.concat([index.texts, new])
+        pl.concat([known, _texts(names.overrides()).filter(~pl.col("id").is_in(list(left_out)))])
         .filter(*(column.str.contains(word, literal=True) for word in wanted.split() or [wanted]))
         .sort(~(" " + column).str.contains(f" {wanted}", literal=True), column.str.len_chars(), column, "id")["id"]
         .unique(maintain_order=True)
     )
-    ids = dict.fromkeys([*([text] if text in index.kb.entities.numbers else []), *found.head(top)])
-    return [Hit(**vars(_node(graph, entity)), path=graph.path(entity)) for entity in list(ids)[:top]]
+    ids = dict.fromkeys([*([text] if edited.has_term(text) and text not in left_out else []), *found.head(top)])
+    return [Hit(**vars(_node(edited, entity)), path=edited.path(entity)) for entity in list(ids)[:top]]
 
 
-def branch(graph: Graph, parent: str | None, offset: int, count: int) -> Branch:
+def _texts(names: Vocabulary) -> pl.DataFrame:
+    """Every label and synonym in lower case, with its entity's id."""
+    synonyms = [(entity, text) for entity, details in names.details.items() for text in details.synonyms]
+    rows = [*zip(names.ids, names.labels, strict=True), *synonyms]
+    table = pl.DataFrame(rows, schema={"id": pl.String, "text": pl.String}, orient="row")
+    return table.with_columns(pl.col("text").str.to_lowercase())
+
+
+@lru_cache(maxsize=1)
+def _source_texts(source: KnowledgeBase) -> pl.DataFrame:
+    return _texts(source.entities)
+
+
+def branch(edited: EditedKB, parent: str | None, offset: int, count: int) -> Branch:
     """A page of the children of `parent`, or of the roots."""
-    entities = graph.roots if parent is None else graph.children(existing(graph, parent))
-    return Branch(len(entities), [_node(graph, entity) for entity in entities[offset : offset + count]])
+    entities = edited.roots if parent is None else edited.children(existing(edited, parent))
+    return Branch(len(entities), [_node(edited, entity) for entity in entities[offset : offset + count]])
 
 
-def entity(graph: Graph, name: str) -> Entity:
-    name, index = existing(graph, name), graph.index
-    rows = index.touching(name)
-    rows = rows[rows[:, 1] != IS_A]
-    added, removed = (
-        [edge for edge in edges if name in edge[::2] and edge[1] != index.is_a]
-        for edges in (graph.added, graph.removed)
-    )
-    # An entity's own facts come before those that only point at it.
-    rows = rows[np.argsort(rows[:, 0] != index.kb.entities.numbers.get(name), kind="stable")]
+def entity(edited: EditedKB, name: str) -> Entity:
+    name = existing(edited, name)
+    facts = [edge for edge in edited.edges_of(name) if edge[1] != edited.is_a]
+    # The accepted ones come first, and an entity's own facts before those that only point at it.
+    facts.sort(key=lambda edge: (edge not in edited.added, edge[0] != name))
     edges = [
-        *((name, index.is_a, parent) for parent in graph.parents(name)),
-        *((child, index.is_a, name) for child in graph.children(name)[:_MOST_EDGES]),
-        *added,
-        *(edge for edge in index.edges(rows[:_MOST_EDGES]) if edge not in removed),
+        *((name, edited.is_a, parent) for parent in edited.parents(name)),
+        *((child, edited.is_a, name) for child in edited.children(name)[:_MOST_EDGES]),
+        *facts[:_MOST_EDGES],
     ]
     return Entity(
-        **vars(_node(graph, name)),
-        path=graph.path(name),
-        synonyms=list(index.details(name).synonyms),
-        definition=index.details(name).definition,
-        edges=[Stated(**vars(index.link(edge)), accepted=not graph.was_known.get(edge, True)) for edge in edges],
-        facts=len(rows) + len(added) - len(removed),
+        **vars(_node(edited, name)),
+        path=edited.path(name),
+        synonyms=list(edited.details(name).synonyms),
+        definition=edited.details(name).definition,
+        edges=[Stated(**vars(edited.link(edge)), accepted=edge in edited.added) for edge in edges],
+        facts=len(facts),
     )
 
 
-def history(graph: Graph, offset: int, count: int) -> list[Entry]:
-    """A page of the actions, newest first."""
-    entries = []
-    for action in graph.actions[::-1][offset : offset + count]:
-        verdicts = []
-        for stored, accepted, known in action.decisions:
-            edge = graph.index.current_ids(stored)
-            link, overruled = graph.index.link(edge), graph.verdicts[edge] != accepted
-            verdicts.append(Verdict(link.head, link.relation, link.tail, accepted, known, overruled))
-        entries.append(Entry(action.id, action.time, verdicts))
-    return entries
+def history(replay: Replay, offset: int, count: int, undone: bool = False) -> list[Entry]:
+    """A page of the actions, newest first: those in force, or the undone ones."""
+    actions = [action for action in reversed(replay.actions) if action.undone == undone]
+    return [_entry(replay, action) for action in actions[offset : offset + count]]
 
 
-def existing(graph: Graph, name: str) -> str:
-    """The id of an entity that the model has, or that an accepted edge brings."""
-    found = graph.index.entity_id(name)
-    if found not in graph.index.kb.entities.numbers and found not in graph.new_entities:
+def _entry(replay: Replay, action: Action) -> Entry:
+    edited, statuses = replay.edited, replay.statuses.get(action.id)
+    verdicts, shown = [], []
+    for position, edit in enumerate(action.edits[:_MOST_EDGES]):
+        state, reason = statuses[position] if statuses else ("undone", "")
+        shown.append(ShownEdit(describe(edited, edit, action.basis), state, reason))
+        if isinstance(edit, edits.EdgeEdit):
+            accepted = isinstance(edit, edits.AddEdge | edits.KeepEdge)
+            known = isinstance(edit, edits.KeepEdge | edits.RemoveEdge)
+            overruled = edited.verdicts.get(edit.edge, accepted) != accepted
+            verdicts.append(
+                Verdict(**vars(edited.link(edit.edge)), accepted=accepted, known=known, overruled=overruled)
+            )
+    return Entry(**vars(summarise(edited, action)), verdicts=verdicts, edits=shown, size=len(action.edits))
+
+
+def existing(edited: EditedKB, name: str) -> str:
+    """The id of an entity. That of an obsolete one stays as it is, so that it can be looked at."""
+    found = name if edited.has_term(name) else edited.resolver.find(tidied_name(name))
+    if found is None:
         raise InputError(f"There is no entity {name!r}. Give an id or a label.")
     return found
 
 
-def _node(graph: Graph, entity: str) -> Node:
-    index = graph.index
-    is_new = entity not in index.kb.entities.numbers
-    return Node(entity, index.term(entity).label, len(graph.children(entity)), is_new, index.details(entity).obsolete)
+def _node(edited: EditedKB, entity: str) -> Node:
+    is_new = entity not in edited.source.entities.numbers
+    return Node(
+        entity, edited.term(entity).label, len(edited.children(entity)), is_new, edited.details(entity).obsolete
+    )

@@ -13,17 +13,21 @@ from pydantic import BaseModel, Field
 from taxokg.evaluation.report import sections
 from taxokg.formats.loading import Data
 from taxokg.formats.text import tidied_name
+from taxokg.kb.edits import AddTerm, UserEdit
+from taxokg.kb.graph import Edge
 from taxokg.queries import Result
 from taxokg.review.exporting import export
+from taxokg.review.reporting import HeldBack
 from taxokg.review.server import browsing
-from taxokg.review.server.state import Desk, Queue, Summary
-from taxokg.review.store import Edge
+from taxokg.review.server.state import Queue, ReviewState, Summary
 from taxokg.review.updating import Changes, update
 from taxokg.tasks.suggestions import Kind, Wanted
 
 MOST_ANSWERS = 1000
 
 Count = Annotated[int, Query(ge=1, le=MOST_ANSWERS)]
+Revision = Annotated[int | None, Query(ge=0, lt=2**63)]
+Key = Annotated[str | None, Query(max_length=200)]
 Offset = Annotated[int, Query(ge=0)]
 Edges = Annotated[list[Edge], Field(max_length=1000, description="Rows of head, relation and tail: ids or labels")]
 Format = Literal["tsv", "csv", "xlsx", "parquet", "jsonl", "ttl", "nt", "obo", "txt"]
@@ -42,15 +46,21 @@ class Placement(BaseModel, extra="forbid"):
 class Decisions(BaseModel, extra="forbid"):
     accept: Edges = []
     reject: Edges = []
+    terms: list[AddTerm] = Field([], max_length=1000, description="The text of the requests that the edges name")
+    edits: list[Annotated[UserEdit, Field(discriminator="op")]] = Field([], max_length=1000, description="Made last")
+    revision: int | None = Field(None, ge=0, lt=2**63, description="Refuse if these terms have changed since")
+    key: str | None = Field(None, max_length=200, description="A repeat with the same key changes nothing")
 
 
 @dataclass(frozen=True)
 class Done:
     action: int
+    text: str  # the action in words
+    revision: int
 
 
-def model_routes(desk: Desk) -> APIRouter:
-    router, space = APIRouter(tags=["Ask the model"]), desk.workspace
+def model_routes(state: ReviewState) -> APIRouter:
+    router, space = APIRouter(tags=["Ask the model"]), state.workspace
 
     @router.get("/classify")
     def classify(term: str, top: Count = 10, include_known: bool = False) -> Result:
@@ -78,8 +88,8 @@ def model_routes(desk: Desk) -> APIRouter:
     return router
 
 
-def review_routes(desk: Desk) -> APIRouter:
-    router, space = APIRouter(tags=["Review"]), desk.workspace
+def review_routes(state: ReviewState) -> APIRouter:
+    router, space = APIRouter(tags=["Review"]), state.workspace
 
     @router.get("/suggestions")
     def suggestions(
@@ -91,33 +101,45 @@ def review_routes(desk: Desk) -> APIRouter:
         count: Count = 50,
     ) -> Queue:
         """The best undecided suggestions, as `taxokg complete` finds them. `about` keeps those of one entity."""
-        return desk.suggestions(Wanted(kind, (relation,) if relation else (), under, about), count, min_probability)
+        return state.suggestions(Wanted(kind, (relation,) if relation else (), under, about), count, min_probability)
 
     @router.get("/terms")
     def terms(under: str | None = None, count: Count = 50) -> Queue:
         """The best parent for each term of `serve --terms` that has no accepted parent yet."""
-        return desk.waiting_terms(under, count)
+        return state.waiting_terms(under, count)
 
     @router.post("/place")
     def place(body: Placement) -> Queue:
         """Parents for one term, without any that is rejected, implied or obsolete, or that makes a cycle."""
-        return desk.place(body.term, body.table(), body.top)
+        return state.place(body.term, body.table(), body.top)
 
     @router.get("/decisions")
-    def decisions(offset: Offset = 0, count: Count = 100) -> list[browsing.Entry]:
-        """The actions that are not undone, newest first."""
-        return browsing.history(space.state()[1], offset, count)
+    def decisions(offset: Offset = 0, count: Count = 100, undone: bool = False) -> list[browsing.Entry]:
+        """The actions in force, or the undone ones, newest first."""
+        return browsing.history(space.replay(), offset, count, undone)
+
+    @router.get("/held-back")
+    def held_back() -> list[HeldBack]:
+        """The edits that no longer fit the source, each with the reason."""
+        return space.held_back()
 
     @router.post("/decisions")
     def decide(body: Decisions) -> Done:
-        """Accept and reject edges, as one action. It is on the disk before the reply."""
-        return Done(space.decide(body.accept, body.reject))
+        """Accept and reject edges, and make other edits, as one action. It is on the disk before the reply."""
+        action = space.decide(
+            body.accept, body.reject, terms=body.terms, then=body.edits, revision=body.revision, key=body.key
+        )
+        return Done(action, space.describe(action), space.revision())
 
     @router.delete("/decisions/{action}")
-    def undo(action: int) -> Done:
+    def undo(action: int, revision: Revision = None, key: Key = None) -> Done:
         """Undo one action."""
-        space.undo(action)
-        return Done(action)
+        return Done(action, space.undo(action, revision=revision, key=key), space.revision())
+
+    @router.post("/decisions/{action}/redo")
+    def redo(action: int, revision: Revision = None, key: Key = None) -> Done:
+        """Bring back an undone action."""
+        return Done(action, space.redo(action, revision=revision, key=key), space.revision())
 
     @router.post("/update")
     def update_model() -> Changes:
@@ -137,27 +159,27 @@ def review_routes(desk: Desk) -> APIRouter:
     return router
 
 
-def browsing_routes(desk: Desk) -> APIRouter:
-    router, space = APIRouter(tags=["Browse"]), desk.workspace
+def browsing_routes(state: ReviewState) -> APIRouter:
+    router, space = APIRouter(tags=["Browse"]), state.workspace
 
     @router.get("/summary")
     def summary() -> Summary:
         """The model, and counts of its edges and of the decisions."""
-        return desk.summary()
+        return state.summary()
 
     @router.get("/search")
     def search(text: str, top: Count = 10) -> list[browsing.Hit]:
         """Entities by id, or by words of a label or synonym."""
-        return browsing.search(space.state()[1], text, top)
+        return browsing.search(space.edited(), text, top)
 
     @router.get("/children")
     def children(parent: str | None = None, offset: Offset = 0, count: Count = 100) -> browsing.Branch:
         """A page of a concept's children. Without a parent, the roots."""
-        return browsing.branch(space.state()[1], parent, offset, count)
+        return browsing.branch(space.edited(), parent, offset, count)
 
     @router.get("/entity")
     def entity(name: str) -> browsing.Entity:
         """An entity's text, its path from a root, and its edges."""
-        return browsing.entity(space.state()[1], name)
+        return browsing.entity(space.edited(), name)
 
     return router

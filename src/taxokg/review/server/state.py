@@ -7,9 +7,11 @@ from itertools import chain, islice
 import numpy as np
 
 from taxokg.formats.loading import Data
-from taxokg.kb.graph import IS_A
-from taxokg.review.graph import Graph
-from taxokg.review.index import Term
+from taxokg.kb.edited import EditedKB
+from taxokg.kb.graph import IS_A, KnowledgeBase
+from taxokg.kb.vocabulary import Term
+from taxokg.review.reporting import Counts, counts
+from taxokg.review.updating import changes_between, in_model_order
 from taxokg.review.workspace import Workspace
 from taxokg.tasks.place import Placer
 from taxokg.tasks.suggestions import Finder, Suggestion, Wanted
@@ -34,35 +36,37 @@ class Summary:
     relations: list[Term]  # the most used
     terms: int  # in the list to place
     terms_left: int
-    accepted: int
-    rejected: int
-    pending: int  # decisions that wait for `update`
+    accepted: int  # new edges, as `export` writes them
+    rejected: int  # suggestions that were rejected, and edges that were removed
+    pending: int  # changes that wait for `update`
+    counts: Counts
+    revision: int
 
 
-class Desk:
+class ReviewState:
     def __init__(self, workspace: Workspace, terms: Sequence[str] = (), facts: Data = None) -> None:
         self.workspace, self._terms, self._facts = workspace, terms, facts
         model = workspace.model()
         self._sources = Finder(model), Placer(model, facts)
 
     def suggestions(self, wanted: Wanted, count: int, min_probability: float) -> Queue:
-        graph, finder, _ = self._state()
-        return _queue(graph, finder.find(graph, wanted, count, min_probability))
+        edited, finder, _ = self._state()
+        return _queue(edited, finder.find(edited, wanted, count, min_probability))
 
     def waiting_terms(self, under: str | None, count: int) -> Queue:
-        graph, _, placer = self._state()
+        edited, _, placer = self._state()
         return _queue(
-            graph, list(islice(chain.from_iterable(placer.place(graph, self.waiting(graph), 1, under)), count))
+            edited, list(islice(chain.from_iterable(placer.place(edited, self.waiting(edited), 1, under)), count))
         )
 
     def place(self, term: str, facts: Data, top: int) -> Queue:
-        graph, _, placer = self._state()
-        [parents] = (placer if facts is None else Placer(placer.model, facts)).place(graph, [term], top)
-        return _queue(graph, parents)
+        edited, _, placer = self._state()
+        [parents] = (placer if facts is None else Placer(placer.model, facts)).place(edited, [term], top)
+        return _queue(edited, parents)
 
     def summary(self) -> Summary:
-        model, graph = self.workspace.state()
-        kb, accepted = model.kb, sum(graph.verdicts.values())
+        model, replay = self.workspace.model(), self.workspace.replay()
+        kb, edited, tally = model.kb, replay.edited, counts(replay)
         most_used = np.argsort(-kb.relation_counts, kind="stable")[:_MOST_RELATIONS]
         return Summary(
             name=self.workspace.folder.resolve().name,
@@ -73,26 +77,38 @@ class Desk:
             facts=len(kb.facts),
             relations=[Term(kb.relations.ids[n], kb.relations.labels[n]) for n in most_used if n != IS_A],
             terms=len(self._terms),
-            terms_left=len(self.waiting(graph)),
-            accepted=accepted,
-            rejected=len(graph.verdicts) - accepted,
-            pending=len(graph.added) + len(graph.removed),
+            terms_left=len(self.waiting(edited)),
+            accepted=tally.added_edges,
+            rejected=tally.rejected_suggestions + tally.removed_edges,
+            pending=_pending(edited, kb),
+            counts=tally,
+            revision=replay.revision,
         )
 
-    def waiting(self, graph: Graph) -> list[str]:
-        """The terms of the list that have no accepted parent."""
-        placed = {head for head, relation, _ in graph.accepted if relation == graph.index.is_a}
-        return [term for term in self._terms if graph.index.current_id(term) not in placed]
+    def waiting(self, edited: EditedKB) -> list[str]:
+        """The requests that have no answer yet, with those that were put off last."""
+        states = {term: edited.request_state(term) for term in self._terms}
+        return [term for wanted in ("open", "postponed") for term, state in states.items() if state == wanted]
 
-    def _state(self) -> tuple[Graph, Finder, Placer]:
-        model, graph = self.workspace.state()
+    def _state(self) -> tuple[EditedKB, Finder, Placer]:
+        model, edited = self.workspace.state()
         sources = self._sources
         if sources[0].model is not model:
             sources = self._sources = Finder(model), Placer(model, self._facts)
-        return graph, *sources
+        return edited, *sources
 
 
-def _queue(graph: Graph, suggestions: list[Suggestion]) -> Queue:
+def _pending(edited: EditedKB, model_kb: KnowledgeBase) -> int:
+    """How many edges and terms the model has yet to take in."""
+    if edited.source is model_kb:
+        changed = len(edited.entities.changed()) + len(edited.relations.changed())
+        unlinked = [name for name in edited.new_entities() if not edited.edges_of(name)]
+        return len(edited.added) + len(edited.removed) + changed + len(unlinked)
+    changes = changes_between(model_kb, in_model_order(edited, model_kb))
+    return (changes.added_edges + changes.removed_edges + changes.names_with_new_text) or changes.new_entities
+
+
+def _queue(edited: EditedKB, suggestions: list[Suggestion]) -> Queue:
     cited = {edge for suggestion in suggestions for reason in suggestion.evidence for edge in reason.edges}
-    terms = (term for edge in sorted(cited) for term in vars(graph.index.link(edge)).values())
+    terms = (term for edge in sorted(cited) for term in vars(edited.link(edge)).values())
     return Queue(suggestions, [term for term in dict.fromkeys(terms) if term.id != term.label])

@@ -26,11 +26,15 @@ function verdictRow(verdict) {
   return h("li", { class: verdict.overruled && "overruled" }, tag, sentence(verdict), state);
 }
 
-function entryRow({ action, time, verdicts }) {
+function entryRow({ action, time, verdicts, text, edits }) {
   const when = new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   return h(
     "li",
-    h("ul.edges", verdicts.map(verdictRow)),
+    h(
+      "ul.edges",
+      verdicts.length ? verdicts.map(verdictRow) : h("li", text),
+      edits.filter((edit) => edit.reason).map((edit) => h("li", h("span.tag.bad", "Held back"), `${edit.text}. ${edit.reason}`)),
+    ),
     h("time.muted", when),
     button("other", "Undo", () => undo(action)),
   );
