@@ -79,9 +79,9 @@ def test_quotes_pairs_and_rows_that_resemble_a_header(tmp_path, text, edges):
         (b"a r b\n", "line 1"),
         (b"a,b;c,d;e\n", "commas and semicolons"),
         (b"a\tr\t" + b"x" * 10_001, "line 1: a cell is over"),
-        (b"source,target,type\na,b,r\n", "line 1: is partly a header"),
+        (b"source,target,art\na,b,r\n", "line 1: is partly a header"),
         (b"parent,animal\nmammal,otter\n", "line 1: is partly a header"),
-        (b"head,relation,tail,notes\na,r,b,c\n", "line 1: is partly a header.*--columns"),
+        (b"head,relation,end,notes\na,r,b,c\n", "line 1: is partly a header.*--columns"),
         (b"source,target\na,b\n", "line 1: has usual column names, but"),
         (b"a\tr\tb\t2021\n", "line 1: expected 3"),
         (b"child,parent,weight\na,b,1\nb,c,high\n", "line 3: the confidence must be"),
@@ -112,8 +112,8 @@ def test_bad_input_names_the_file_and_the_cause(tmp_path, content, message):
 def test_frames(frame):
     assert rows_of(taxokg.load(frame({"tail": ["b"], "head": [7], "relation": ["IsA"]})).train) == {("7", "is_a", "b")}
     assert rows_of(taxokg.load(frame({"x": ["a"], "y": ["r"], "z": ["b"]})).train) == {("a", "r", "b")}
-    with pytest.raises(InputError, match="ambiguous"):
-        taxokg.load(frame({"source": ["a"], "target": ["b"], "type": ["r"]}))
+    with pytest.raises(InputError, match="partly a header.*--columns"):
+        taxokg.load(frame({"source": ["a"], "target": ["b"], "art": ["r"]}))
     with pytest.raises(InputError, match="line 2"):
         taxokg.load(frame({"head": ["a", None], "relation": ["r", "r"], "tail": ["b", "c"]}))
 

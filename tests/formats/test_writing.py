@@ -109,7 +109,7 @@ def test_what_a_format_cannot_hold_is_reported(tmp_path, caplog, ending, losses)
     ("name", "row", "message"),
     [
         ("out.tsv", ("a\nb", "is_a", "c"), "line break"),
-        ("out.txt", ("a > b", "is_a", "c"), "cannot hold the '>'"),
+        ("out.txt", ("a\tb", "is_a", "c"), "a path cannot hold"),
         ("out.txt", ("a", "r", "c"), "need is-a edges"),
         ("out.docx", ("a", "r", "c"), "must name a format"),
     ],

@@ -11,8 +11,9 @@ from taxokg.arrays import Ints
 from taxokg.errors import InputError
 from taxokg.formats.edges import distinct_edges
 from taxokg.formats.tables.delimited import read_tabbed, write_tabbed
-from taxokg.formats.tables.headers import TRIPLE, find_header, usual_roles
-from taxokg.formats.tables.rows import columns, refuse
+from taxokg.formats.tables.headers import TRIPLE, header_roles
+from taxokg.formats.tables.layout import find_header
+from taxokg.formats.tables.rows import Table, columns, refuse
 from taxokg.kb.graph import IS_A_ID, Dataset, KnowledgeBase
 from taxokg.kb.vocabulary import Vocabulary
 
@@ -107,7 +108,7 @@ def _read_triples(path: Path | None, encoding: str | None) -> KnowledgeBase:
     if path is None:
         return KnowledgeBase()
     rows, names = read_tabbed(path, encoding), TRIPLE
-    header = find_header(rows, path, usual_roles)
+    header = find_header(Table(path, rows), header_roles)
     if header and sorted(header.roles) == sorted(TRIPLE):
         rows, names = rows.filter(pl.col("line") > header.last_line), header.roles
     return distinct_edges(columns(rows, names, path), path)

@@ -99,7 +99,7 @@ def _read_table(source: Any, place: str) -> list[Request | InputError]:
     rows = tables_in(source)[0].rows
     if 2 * sum(any(cells[1:]) for cells in rows["cells"].to_list()) > len(rows):
         raise InputError(f"{place} {rows['line'][0]}: there are several columns, but none of labels. {_USE_A_HEADER}")
-    table = tables_in(source, one_column=True)[0]
+    table = tables_in(source, form="whole")[0]
     return _read_list(pl.concat([table.rows, *table.further_blocks]), place)
 
 

@@ -14,8 +14,8 @@ W3C = {
 # Each usual spelling of is-a, and the RDF predicate that it stands for, if any.
 IS_A_SPELLINGS = {
     **dict.fromkeys(["isa", "isan", "/r/isa", "kindof", "isakindof", "typeof", "isatypeof", "subtypeof"], ""),
-    **dict.fromkeys(["subclassof", "issubclassof", "rdfs:subclassof"], "rdfs:subClassOf"),
-    **dict.fromkeys(["instanceof", "isinstanceof", "rdf:type"], "rdf:type"),
+    **dict.fromkeys(["subclassof", "issubclassof", "rdfs:subclassof", "biolink:subclassof"], "rdfs:subClassOf"),
+    **dict.fromkeys(["instanceof", "isinstanceof", "rdf:type", "type", "hastype"], "rdf:type"),
     **dict.fromkeys(["broader", "hasbroader", "skos:broader"], "skos:broader"),
 }
 

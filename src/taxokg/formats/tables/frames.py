@@ -29,7 +29,7 @@ def frame_table(frame: Any, source: object = "The data frame") -> Table:
         except (TypeError, pl.exceptions.PolarsError):
             faults[position] = f"{source}: the column {name!r} is not text or numbers. Choose others with --columns."
             texts[str(position)] = pl.repeat("", len(frame), eager=True)
-    rows = rows_of_frame(pl.DataFrame(texts or {"0": pl.Series([], dtype=pl.String)}), source)
+    rows = rows_of_frame(pl.DataFrame(texts or {"0": pl.Series([], dtype=pl.String)}))
     return Table(source, rows, names=names, list_columns=frozenset(list_columns), faults=faults)
 
 

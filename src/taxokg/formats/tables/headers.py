@@ -1,241 +1,178 @@
-"""What each column of a table holds: by its header, by --columns, or by position."""
+"""The usual names of columns, and the role that each column of a header has."""
 
-import logging
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
-
-import polars as pl
-
-from taxokg.errors import InputError
-from taxokg.kb.spellings import means_is_a
-
-log = logging.getLogger("taxokg")
 
 TRIPLE = ["head", "relation", "tail"]
 PAIR = ["child", "parent"]
 SKIP = "-"
-REPEATABLE = ("synonyms", "path")
+REPEATABLE = ("synonyms", "path", "parent")
+
+# Each role's names, without case, spaces, hyphens or underscores. Where a header has several, the first one here wins.
 _USUAL_NAMES = {
-    "head": "head h subject subj s source from headentity entity1 headid subjectid",
-    "relation": "relation r rel predicate pred p property relationship relationtype",
-    "tail": "tail t object obj o target to tailentity entity2 tailid objectid",
-    "confidence": "confidence conf weight score probability prob",
+    "head": "subjectid headid head subject subj headentity entity1 node1 startid sourceid source src from h s",
+    "relation": "predicateid predicate relation relationtype relationship relationshiptype edgetype rel pred "
+    "property r p",
+    "tail": "objectid tailid tail object obj tailentity entity2 node2 endid targetid target dst to t o",
+    "confidence": "confidence conf probability prob score weight",
+    "negated": "negated predicatemodifier",
     "predicates": "statedas",
-    "child": "child term entity hyponym narrower subclass subcategory childid",
-    "parent": "parent concept category hypernym broader superclass parentid parentterm broaderterm parentcategory",
-    "id": "id identifier code iri uri termid entityid conceptid categoryid",
-    "label": "label name preflabel preferredlabel preferredterm title text",
+    "child": "child term entity hyponym narrower subclass subcategory",
+    "parent": "parentid parent parents parentterm parentcategory broader broaderterm hypernym superclass subclassof "
+    "isa pid",
+    "id": "id childid termid entityid conceptid categoryid classid uniqueid identifier curie iri uri code",
+    "tree": "tree treenumber treenumbers",
+    "label": "label preflabel preferredlabel preferredterm name title text",
     "synonyms": "synonym synonyms alias aliases altlabel altlabels",
-    "definition": "definition def description gloss",
-    "obsolete": "obsolete deprecated",
-    "path": "path categorypath fullpath breadcrumb breadcrumbs level",
-    SKIP: "headlabel relationlabel taillabel tailpath evidence",  # what `complete` writes beside its edges
+    "definition": "definition definitions def description gloss",
+    "obsolete": "obsolete isobsolete deprecated",
+    "replaced_by": "replacedby",
+    "path": "path categorypath fullpath breadcrumb breadcrumbs",
 }
-_ROLES = {name: role for role, names in _USUAL_NAMES.items() for name in names.split()}
-_TERM_ROLES = {"id", "child", "parent", "label", "synonyms", "definition", "obsolete", "confidence"}
-_MOST_TITLE_ROWS = 10
-_SAMPLED_ROWS = 200
-_REMEDY = (
-    "Name the columns head, relation and tail, or child and parent, "
-    "or say which is which: --columns child=NAME,parent=NAME."
-)
+_NAMES = {role: names.split() for role, names in _USUAL_NAMES.items()}
+# These name the parent only where nothing else does. Beside a parent, the first three name the term itself.
+_KINDS = ["category", "concept", "class", "type", "entitytype", "nodelabels"]
+# These name the relation only between a head and a tail.
+_EDGE_TEXTS = ["label", "type", "edgelabel", "interaction", "description"]
+_ROLES = {"category": "parent", "concept": "parent", "level": "path"}
+_ROLES |= {name: role for role, names in _NAMES.items() for name in names}
 
-Columns = str | Sequence[str] | None
-
-
-class Layout(NamedTuple):
-    roles: list[str]  # one for each column
-    header: list[str]  # empty if there is none
-    last_line: int  # of the titles and header
-
-
-def text_layout(rows: pl.DataFrame, source: object, columns: Columns) -> Layout:
-    """The layout of a table that starts with `rows`, and may have titles and a header."""
-    by_position, by_name = _requested(columns)
-    layout = find_header(rows, source, lambda cells: _named_roles(cells, by_name))
-    layout = layout or find_header(rows, source, usual_roles)
-    if layout:
-        return _reported(layout, source, overruled=bool(by_position))
-    _require_named(by_name, source)
-    body = rows if len(by_position) == 1 else _below_titles(rows, source)
-    line, cells = body.row(0)
-    if by_position and _are_usual(cells):
-        log.info("%s, line %d: skipped as a header: %s.", source, line, " | ".join(cells))
-        return Layout(by_position, cells, line)
-    if by_position:
-        log.info("%s: read as %s, from line %d on: %s.", source, ", ".join(by_position), line, " | ".join(cells))
-        return Layout(by_position, [], line - 1)
-    _check_first_row(cells, f"{source}, line {line}")
-    return Layout(_roles_by_position(body, source), [], line - 1)
+_ID_WORD = "(?:id|code|key|uri|iri)s?"
+_LABEL_WORD = "(?:name|label|title)s?"
+_PARENT_OF = "(?:parent|broader|super)(?:term|category|class|concept|node)?"
+_NUMBERED = {
+    "synonyms": r"(?:synonym|alias|altlabel)(?:s|es)?\d+|(?:exact|related|broad|narrow)synonyms?",
+    "parent": r"(?:parent|parentid|broader)\d+",
+    "path": rf"(?:category)?(?:level|tier|lvl|l|category|cat)\d+(?:{_LABEL_WORD})?",
+}
+_NEO4J = {"ID": "id", "START_ID": "start id", "END_ID": "end id", "TYPE": "relation", "LABEL": "node labels"}
+_LEVEL_WORDS = "segment sector division department group family brick commodity kingdom phylum order genus species"
+_TERM_TEXT = ("synonyms", "definition", "obsolete", "replaced_by")
 
 
-def record_layout(header: list[str], rows: pl.DataFrame, source: object, columns: Columns) -> Layout:
-    """The layout of a table whose columns always have names, such as a data frame."""
-    by_position, by_name = _requested(columns)
-    if roles := _named_roles(header, by_name) or usual_roles(header):
-        return _reported(Layout(roles, header, 0), source, overruled=bool(by_position))
-    _require_named(by_name, source)
-    if by_position:
-        return Layout(by_position, header, 0)
-    if _is_layout(roles := [_role(name) or SKIP for name in header]) and (
-        len(roles) != len(TRIPLE) or "parent" not in roles
-    ):
-        return _reported(Layout(roles, header, 0), source)
-    if _are_usual(header) or _misplaced(header):
-        raise InputError(f"{source}: the columns {header} are ambiguous. {_REMEDY}")
-    return Layout(_roles_by_position(rows, source), header, 0)
+def plain_name(cell: str) -> str:
+    """`preflabel`, whether it was `Pref label`, `skos:prefLabel@en` or Neo4j's `prefLabel:string`."""
+    name = re.sub(r"\(.*\)$|@[\w-]+$|\[\]$", "", cell.lstrip("#?~ ")).strip()
+    name = _NEO4J.get(name.rpartition(":")[2], name) if ":" in name else name
+    name = re.sub(r"^(skos|rdfs|dc|dcterms|owl):|:(string|int|long|float|double|boolean)$", "", name)
+    return re.sub(r"[\s_-]", "", name).lower()
 
 
-def find_header(rows: pl.DataFrame, source: object, roles_of: Callable[[list[str]], list[str] | None]) -> Layout | None:
-    """The first row that `roles_of` knows. Only titles can stand above it, and they fill fewer cells."""
-    widest = 0
-    for titles, (line, cells) in enumerate(rows.head(_MOST_TITLE_ROWS).iter_rows()):
-        if _filled(cells) > widest and (roles := roles_of(cells)):
-            if titles:
-                log.info("%s: skipped %d title row(s) above the header.", source, titles)
-            return Layout(roles, cells, line)
-        widest = max(widest, _filled(cells))
-    return None
+def role_of(cell: str) -> str:
+    """The role that a column's name has when nothing else is known, or an empty text."""
+    name = plain_name(cell)
+    return _ROLES.get(name) or next((role for role, form in _NUMBERED.items() if re.fullmatch(form, name)), "")
 
 
-def usual_roles(cells: list[str]) -> list[str] | None:
-    roles = [_role(cell) if cell else SKIP for cell in cells[: _width(cells)]]
-    return roles if all(roles) and _is_layout(roles) else None
+def is_column_name(cell: str) -> bool:
+    """Whether people would write `cell` above a column: a usual name, `Family` or `2022 Sector Code`."""
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", cell).lower())
+    is_described = bool(words) and bool(re.fullmatch(f"{_ID_WORD}|{_LABEL_WORD}|description", words[-1]))
+    return is_described or bool(role_of(cell)) or plain_name(cell) in (*_KINDS, *_LEVEL_WORDS.split())
 
 
-def _role(name: str) -> str:
-    plain = re.sub(r"[\s_-]", "", name).lower().removeprefix("#")
-    numbered = _ROLES.get(plain.rstrip("0123456789"))  # synonym 2, level 3
-    return numbered if numbered in REPEATABLE else _ROLES.get(plain, "")
-
-
-def _is_layout(roles: list[str]) -> bool:
+def is_layout(roles: list[str]) -> bool:
+    """Whether columns with these roles make a table of triples, paths or terms."""
     held = set(roles) - {SKIP}
     if any(roles.count(role) > 1 for role in held.difference(REPEATABLE)):
         return False
     if "path" in held:
-        return held <= {"id", "path"}
-    if "relation" in held:
-        return set(TRIPLE) <= held <= {*TRIPLE, "confidence", "predicates"}
-    names = len(held & {"id", "child", "label"})
-    return len(held) > 1 and held <= _TERM_ROLES and names in (1, 2) and ("parent" in held or "confidence" not in held)
+        return held <= {"path", "id", "label", *_TERM_TEXT}
+    if "head" in held:
+        return "tail" in held and held <= {*TRIPLE, "confidence", "predicates", "negated"}
+    names = held & {"id", "child", "label"}
+    beside = {"parent", "confidence", "negated"} if "parent" in held else {"tree"}
+    return len(held) > 1 and len(names) < 3 and bool(names or "tree" in held) and held <= {*names, *beside, *_TERM_TEXT}
 
 
-def _requested(columns: Columns) -> tuple[list[str], dict[str, str]]:
-    """What --columns says: roles by position, or the role of each named column."""
-    if not columns:
-        return [], {}
-    items = [item.strip() for item in (columns.split(",") if isinstance(columns, str) else columns)]
-    roles = [item if item == SKIP else _role(item) for item in items]
-    names = []
-    if all("=" in item for item in items):
-        roles, names = [_role(item.partition("=")[0]) for item in items], [item.partition("=")[2] for item in items]
-    elif not all(roles) and SKIP not in items and len(items) in (len(PAIR), len(TRIPLE)):
-        roles, names = PAIR if len(items) == len(PAIR) else TRIPLE, items
-    if not all(roles) or not _is_layout(roles):
-        raise InputError(
-            f"--columns {','.join(items)} is no table. Give head,relation,tail or child,parent or id,label or path; "
-            "confidence, synonyms and definition can be added, and - skips a column."
-        )
-    by_name = {name.strip().casefold(): role for name, role in zip(names, roles, strict=False)}
-    return [] if by_name else roles, by_name
-
-
-def _named_roles(cells: list[str], by_name: dict[str, str]) -> list[str] | None:
-    names = [cell.casefold() for cell in cells]
-    found = by_name and all(names.count(name) == 1 for name in by_name)
-    return [by_name.get(name, SKIP) for name in names] if found else None
-
-
-def _require_named(by_name: dict[str, str], source: object) -> None:
-    if by_name:
-        raise InputError(f"{source}: has no header with the columns {', '.join(by_name)}. Check --columns.")
-
-
-def _reported(layout: Layout, source: object, overruled: bool = False) -> Layout:
-    if overruled:
-        log.info("%s: read by its own header, not by --columns.", source)
-    skipped = [name or "(no name)" for name, role in zip(layout.header, layout.roles, strict=False) if role == SKIP]
-    if skipped:
-        log.info("%s: left out the column(s) %s.", source, ", ".join(skipped))
-    return layout
-
-
-def _below_titles(rows: pl.DataFrame, source: object) -> pl.DataFrame:
-    """Without the rows of one cell that stand above wider ones."""
-    top = rows.head(_MOST_TITLE_ROWS).rows()
-    titles = next((position for position, (_, cells) in enumerate(top) if _filled(cells) > 1), 0)
-    for line, cells in top[:titles]:
-        log.warning("%s, line %d: skipped as a title: %.80s", source, line, "".join(cells))
-    return rows.slice(titles)
-
-
-def _check_first_row(cells: list[str], place: str) -> None:
-    """Refuse or point out a first row that is no header, but may have been meant as one."""
-    names = [cell for cell in cells if cell]
-    usual = sum(len(name) > 1 for name in names if _role(name))
-    if len(names) < 2 or any(map(means_is_a, names)):
-        return
-    if _are_usual(names):
-        raise InputError(f"{place}: has usual column names, but they make no table. {_REMEDY}")
-    # "tail, part of, dog" is a fair first edge, so one usual name among three cells is no sign of a header.
-    if (usual >= 2 and len(names) > len(TRIPLE)) or (usual >= len(names) - 1 and _misplaced(names)):
-        raise InputError(f"{place}: is partly a header. {_REMEDY}")
-    if usual >= len(names) - 1:
-        log.warning("%s: read as an edge: %s. If it is a header, give --columns.", place, " | ".join(names))
-
-
-def _are_usual(cells: list[str]) -> bool:
-    return all(_role(cell) for cell in cells if cell) and any(len(cell) > 1 for cell in cells)
-
-
-def _misplaced(cells: list[str]) -> bool:
-    """Whether reading the columns by position would go against a usual name among `cells`."""
-    order = PAIR if len(cells) == len(PAIR) else TRIPLE
-    return any(_role(cell) in order and _role(cell) != role for cell, role in zip(cells, order, strict=False))
-
-
-def _roles_by_position(rows: pl.DataFrame, source: object) -> list[str]:
-    sample = rows["cells"].head(_SAMPLED_ROWS).to_list()
-    indent = min(next(position for position, cell in enumerate(cells) if cell) for cells in sample)
-    [(width, _)] = Counter(_width(cells) - indent for cells in sample).most_common(1)
-    full = [cells[indent : indent + width] for cells in sample if _width(cells) - indent == width]
-    firsts, lasts = [cells[0] for cells in full], [cells[-1] for cells in full]
-    has_paths = any(">" in cell for cell in lasts)
-    are_shares = all(re.fullmatch(r"0([.,]\d+)?|1([.,]0+)?", cell) for cell in lasts)
-    if width == 1 and has_paths:
-        roles = ["path"]
-    elif width == 2:
-        are_ids = all(re.fullmatch(r"\S*[\d:]\S*", cell) for cell in firsts) and len(set(lasts)) == len(lasts)
-        roles = ["id", "path"] if has_paths and are_ids else PAIR
-    else:
-        roles = [*TRIPLE, "confidence"] if width == 4 and are_shares else TRIPLE
-    if width == 3 and are_shares and any(len(cell) > 1 for cell in lasts):
-        log.warning(
-            "%s: the numbers are read as tails. Give --columns child,parent,confidence if they are not.", source
-        )
-    if roles == PAIR and 2 * sum(">" in cell for cell in lasts) > len(lasts) and ">" not in "".join(firsts):
-        log.warning("%s: read as pairs. If it holds category paths, give --columns path or id,path.", source)
-    elif roles != TRIPLE:
-        log.info("%s: has no header, so is read as %s.", source, ", ".join(roles))
-    return [SKIP] * indent + roles
-
-
-def _filled(cells: list[str]) -> int:
-    return sum(map(bool, cells))
-
-
-def _width(cells: list[str]) -> int:
-    return max((position + 1 for position, cell in enumerate(cells) if cell), default=0)
+def header_roles(cells: list[str]) -> list[str] | None:
+    """The role of each column, if `cells` name enough of them to make a table. Any other column is skipped."""
+    for choose in (_triples, _terms):
+        header = _Header(cells)
+        if choose(header) and not header.is_ambiguous and is_layout(header.roles):
+            return header.roles
+    return None
 
 
 def sheet_roles(cells: list[str]) -> list[str] | None:
-    """The roles in a sheet of terms, if `cells` name a label."""
-    roles = [_role(cell) for cell in cells]
-    if "label" not in roles:
-        roles = ["label" if role == "child" else role for role in roles]
-    kept = [role if role in ("id", "label", "definition", "synonyms") else SKIP for role in roles]
-    kept = [role if role == "synonyms" or kept.index(role) == column else SKIP for column, role in enumerate(kept)]
-    return kept if "label" in kept else None
+    """The columns that hold the id, label, definition and synonyms in a sheet of terms, if `cells` name a label."""
+    header = _Header(cells)
+    names = [*_NAMES["label"], f"(?:new|requested|proposed)?(?:term|entity|item|product)(?:{_LABEL_WORD})?"]
+    if not header.take("label", *names, *_NAMES["child"], f"(?:{'|'.join(_KINDS[:3])}){_LABEL_WORD}"):
+        return None
+    # In a sheet of items, `category id` is where the item is filed.
+    header.take("id", *(name for name in _NAMES["id"] if name != "categoryid"), "(?:item|product)id")
+    header.take("definition")
+    header.take_all("synonyms")
+    return header.roles
+
+
+class _Header:
+    """A header whose columns are given their roles one by one."""
+
+    def __init__(self, cells: list[str]) -> None:
+        self.cells = cells
+        self.names = [plain_name(cell) for cell in cells]
+        self.roles = [SKIP] * len(cells)
+        self.is_ambiguous = False
+
+    def take(self, role: str, *patterns: str) -> str:
+        """Give `role` to a free column that fits the earliest pattern, by default a usual name. Returns its name."""
+        for pattern in patterns or _NAMES[role]:
+            for column, name in enumerate(self.names):
+                if self.roles[column] == SKIP and re.fullmatch(pattern, name):
+                    self.roles[column] = role
+                    self.is_ambiguous |= self.cells.count(self.cells[column]) > 1 and role not in REPEATABLE
+                    return name
+        return ""
+
+    def take_all(self, role: str, *patterns: str) -> bool:
+        while self.take(role, *(patterns or (*_NAMES[role], _NUMBERED[role]))):
+            pass
+        return role in self.roles
+
+    @property
+    def is_graphrag(self) -> bool:
+        return "humanreadableid" in self.names
+
+
+def _triples(header: _Header) -> bool:
+    if header.take("relation"):
+        # A child and a parent that a column relates are not always is-a.
+        header.take("head", *_NAMES["head"], *_NAMES["child"], *_NAMES["id"])
+        header.take("tail", *_NAMES["tail"], *_NAMES["parent"], "value")
+    else:
+        header.take("head")
+        header.take("tail")
+        # GraphRAG describes each pair in a paragraph, which is no relation.
+        if not header.is_graphrag and not header.take("relation", *_EDGE_TEXTS):
+            return False
+    for role in ("confidence", "predicates", "negated"):
+        header.take(role)
+    return "head" in header.roles
+
+
+def _terms(header: _Header) -> bool:
+    by_id, by_label = (f"{_PARENT_OF}{word}|{word}parent" for word in (_ID_WORD, _LABEL_WORD))
+    parent = header.take("parent", by_id, *_NAMES["parent"], by_label, f"{_PARENT_OF}(?:e?s)?")
+    has_parent = header.take_all("parent", _NUMBERED["parent"], *([parent] if parent else []))
+    has_tree = not has_parent and bool(header.take("tree"))
+    has_paths = not (has_parent or has_tree) and bool(header.take("path") or header.take_all("path", _NUMBERED["path"]))
+
+    if re.fullmatch(by_id, parent):  # `parent code` refers to `code`, and `parent id` perhaps to `topic id`
+        header.take("id", parent.replace("parent", ""), *_NAMES["id"], f"(?!{_PARENT_OF}).*{_ID_WORD}")
+    elif not header.is_graphrag:  # whose relationships refer to titles
+        header.take("id")
+    label = header.take("label")
+    child = "" if has_paths or (label and "id" in header.roles) else header.take("child")
+    if not label and not ("id" in header.roles and child) and (has_parent or has_tree or "id" in header.roles):
+        own_kind = _KINDS[:3] if has_parent or has_tree else []
+        header.take("label", f"(?!{_PARENT_OF}|.*\\d).*{_LABEL_WORD}", *own_kind)
+
+    if not (has_parent or has_tree or has_paths):
+        header.take("parent", *_KINDS)
+    header.take_all("synonyms")
+    for role in (*_TERM_TEXT[1:], *(("confidence", "negated") if "parent" in header.roles else ())):
+        header.take(role)
+    # Below a category and a subcategory, a further column may be a third level.
+    has_more = label or any(name and role == SKIP for name, role in zip(header.names, header.roles, strict=True))
+    return not (child == "subcategory" and has_more and not has_parent)

@@ -1,7 +1,7 @@
 """A user's table as a knowledge base, whichever kind of file its rows came from."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from itertools import chain
@@ -10,82 +10,145 @@ from typing import Any
 import polars as pl
 
 from taxokg.errors import InputError
-from taxokg.formats.edges import distinct_edges, with_weights
+from taxokg.formats.edges import distinct_edges, report_left_out, with_weights
 from taxokg.formats.paths import read_paths
 from taxokg.formats.reading import Reading, further_is_a
-from taxokg.formats.tables.headers import PAIR, REPEATABLE, SKIP, TRIPLE, Layout, record_layout, text_layout
-from taxokg.formats.tables.rows import Table, columns, refuse
+from taxokg.formats.tables.delimited import LineForm
+from taxokg.formats.tables.headers import PAIR, REPEATABLE, SKIP, TRIPLE
+from taxokg.formats.tables.layout import Layout, find_layout
+from taxokg.formats.tables.outlines import is_outline, outline_terms
+from taxokg.formats.tables.parents import spell_a_tree
+from taxokg.formats.tables.rows import Table, columns, flags, is_comment, refuse, split_list
 from taxokg.formats.tables.sources import no_rows, tables_in
-from taxokg.formats.tables.terms import read_terms
+from taxokg.formats.tables.templates import read_template, template_layout
+from taxokg.formats.tables.terms import key_roles, read_terms
 from taxokg.formats.vocabulary import NARROWER, PREDICATE_LIST, TAXONOMY, spelled_predicate
 from taxokg.kb.graph import IS_A_ID, KnowledgeBase
 
 log = logging.getLogger("taxokg")
 
+RELATED = "related to"  # the relation in a table that has only heads and tails
+
 
 def read_table(source: Any, reading: Reading) -> KnowledgeBase:
     """From a file or a data frame. The sheets of a workbook are joined."""
-    one_column = reading.get("columns") in ("path", ["path"], ("path",))
-    tables = tables_in(source, reading.get("encoding"), one_column)
-    return reduce(KnowledgeBase.union, (_read(table, reading) for table in tables))
+    parts = []
+    for table in tables_in(source, reading.get("encoding"), line_form(reading)):
+        try:
+            parts.append(_read(table, reading))
+        except InputError as error:
+            if "--columns" in str(error):
+                raise
+            raise InputError(f"{error} If the columns are misread, say what they hold with --columns.") from error
+    return reduce(KnowledgeBase.union, parts)
+
+
+def line_form(reading: Reading) -> LineForm:
+    """What --columns leaves open of a text file's lines."""
+    stated = reading.get("columns")
+    return "whole" if stated in ("path", ["path"], ("path",)) else "cells" if stated else "any"
 
 
 def _read(table: Table, reading: Reading) -> KnowledgeBase:
-    if table.names is None:
-        layout = text_layout(table.rows, table.source, reading.get("columns"))
+    source, stated = table.source, reading.get("columns")
+    if not stated and is_outline(table):
+        return read_terms(outline_terms(table), source)
+    template = template_layout(table)
+    layout = template or find_layout(table, stated)
+    blocks = named_blocks(table, layout)
+    if "head" in layout.roles:
+        rows = _compacted(marked_edges(block, source, reading).drop("line") for block in blocks)
     else:
-        layout = record_layout(table.names, table.rows, table.source, reading.get("columns"))
-    table.require_readable(column for column, role in enumerate(layout.roles) if role != SKIP)
-    return from_layout(layout, chain([table.rows], table.further_blocks), table.source, reading)
-
-
-def from_layout(layout: Layout, blocks: Iterable[pl.DataFrame], source: object, reading: Reading) -> KnowledgeBase:
-    tables = (_named_columns(rows, layout, source) for rows in blocks)
-    if "relation" in layout.roles:
-        table = _compacted(_edges(table, source, reading) for table in tables)
-    else:
-        table = pl.concat(tables)
-    if table.is_empty():
+        rows = pl.concat(blocks)
+    if rows.is_empty():
         raise no_rows(source)
-    if "relation" in layout.roles:
-        return distinct_edges(table, source)
-    if not reading.get("find_is_a", True) and {"parent", "path"} & {*layout.roles}:
+    if "head" in layout.roles:
+        return distinct_edges(rows, source)
+    if not reading.get("find_is_a", True) and {"parent", "path", "tree"} & {*layout.roles}:
         raise InputError(f"{source}: is a taxonomy, but facts need three columns: head, relation and tail.")
-    return read_paths(table, source) if "path" in layout.roles else read_terms(table, source)
+    if template:
+        return read_template(rows, template, source)
+    if "path" in layout.roles:
+        return read_paths(rows, source)
+    if not layout.is_stated and not {"parent", "tree"} & {*layout.roles}:
+        _require_no_parents(table, layout)
+        if "id" in rows and spell_a_tree(rows["id"]):
+            log.info("%s: the hierarchy is read from the codes.", source)
+            rows = rows.with_columns(tree="id")
+    return read_terms(rows, source)
 
 
-def _named_columns(rows: pl.DataFrame, layout: Layout, source: object) -> pl.DataFrame:
-    """`line`, and a column for each role. A role that several columns have, such as synonyms, is a list."""
+def named_blocks(table: Table, layout: Layout) -> Iterator[pl.DataFrame]:
+    """`line`, and a column for each role. A role that several columns can have, such as synonyms, is a list."""
+    table.require_readable(column for column, role in enumerate(layout.roles) if role != SKIP)
+    names = [f"{role}:{column}" for column, role in enumerate(layout.roles)]
+    needed = TRIPLE if "head" in layout.roles else [] if layout.header else PAIR
+    for rows in chain([table.rows], table.further_blocks):
+        block = columns(
+            _body(rows, layout, table), names, table.source, [n for n in names if n.split(":")[0] in needed]
+        )
+        for column in table.list_columns.intersection(range(len(names))):
+            block = _with_list(block, names[column])
+        block = block.select(
+            "line",
+            *(
+                (pl.concat_list(f"^{role}:.*$") if role in REPEATABLE else pl.col(f"^{role}:.*$")).alias(role)
+                for role in dict.fromkeys(layout.roles)
+                if role != SKIP
+            ),
+        )
+        if "negated" in block:
+            is_negated = flags(block, "negated", table.source)
+            report_left_out(table.source, {"negated row(s)": int(is_negated.sum())})
+            block = block.filter(~is_negated).drop("negated")
+        yield block
+
+
+def _body(rows: pl.DataFrame, layout: Layout, table: Table) -> pl.DataFrame:
+    """Without what stands above the first row, repeats of the header, and comments."""
     rows = rows.filter(pl.col("line") > layout.last_line)
-    if layout.header and layout.last_line:
+    if table.names is not None:
+        return rows
+    firsts = rows["cells"].list.first()
+    if layout.header and (firsts == layout.header[0]).any():  # files that were joined end to end
         is_header = rows["cells"] == pl.Series([layout.header])
-        if is_header.any():  # files that were joined end to end
-            log.info("%s: skipped %d repeat(s) of the header.", source, is_header.sum())
-            rows = rows.filter(~is_header)
-    names = [f"{role}:{position}" for position, role in enumerate(layout.roles)]
-    needed = TRIPLE if "relation" in layout.roles else [] if layout.header else PAIR
-    table = columns(rows, names, source, [name for name in names if name.partition(":")[0] in needed])
-    return table.select(
-        "line",
-        *(
-            (pl.concat_list(f"^{role}:.*$") if role in REPEATABLE else pl.col(f"^{role}:.*$")).alias(role)
-            for role in dict.fromkeys(layout.roles)
-            if role != SKIP
-        ),
-    )
+        report_left_out(table.source, {"repeat(s) of the header": int(is_header.sum())})
+        rows = rows.filter(~is_header)
+    if firsts.str.starts_with("#").any():
+        body = rows.filter(~is_comment(len(layout.roles)))
+        report_left_out(table.source, {"comment line(s)": len(rows) - len(body)})
+        return body
+    return rows
 
 
-def _compacted(tables: Iterable[pl.DataFrame]) -> pl.DataFrame:
-    """One table that holds each name once. A second thread numbers a block's names while the next block is split."""
-    entity, relation = (pl.Categorical(pl.Categories.random()) for _ in range(2))
-    types = pl.Schema({"head": entity, "relation": relation, "tail": entity})
-    with ThreadPoolExecutor(1) as pool:
-        return pl.concat(pool.map(lambda table: table.cast(types), tables), how="diagonal")
+def _with_list(block: pl.DataFrame, name: str) -> pl.DataFrame:
+    """A list of heads or tails gives a row for each, and a list of levels is a path."""
+    role = name.split(":")[0]
+    if role not in (*TRIPLE, "path"):
+        return block
+    items = pl.Series(name, list(map(split_list, block[name])), pl.List(pl.String))
+    if role == "path":
+        return block.with_columns(items.list.eval(pl.element().str.replace_all(">", r"\>")).list.join(" > "))
+    return block.with_columns(items).explode(name, empty_as_null=False)
 
 
-def _edges(table: pl.DataFrame, source: object, reading: Reading) -> pl.DataFrame:
+def _require_no_parents(table: Table, layout: Layout) -> None:
+    """Refuse to skip a column that names another row's term in most rows."""
+    cells = table.rows.filter(pl.col("line") > layout.last_line)["cells"]
+    own = cells.list.get(layout.roles.index(key_roles(layout.roles)["id"]), null_on_oob=True)
+    for column, (name, role) in enumerate(zip(layout.header, layout.roles, strict=False)):
+        values = cells.list.get(column, null_on_oob=True).fill_null("")
+        refers = values.is_in(own.implode()) & (values != own)
+        if role == SKIP and name and refers.sum() >= max(len(own) / 2, 0.9 * ((values != "").sum() - 1)):
+            raise InputError(
+                f"{table.source}: the column {name!r} names other rows' terms. If those are the parents, give "
+                f"--columns id=NAME,label=NAME,parent={name}. If not, give --columns without it."
+            )
+
+
+def marked_edges(table: pl.DataFrame, source: object, reading: Reading) -> pl.DataFrame:
     """Triples with the taxonomy marked, and with the weights and predicates that they give."""
-    table = with_weights(table, source)
+    table = with_weights(table if "relation" in table else table.with_columns(relation=pl.lit(RELATED)), source)
     relations = table["relation"].unique().to_list() if reading.get("find_is_a", True) else []
     further = further_is_a(reading)
     spellings = {name: own for name in relations if (own := spelled_predicate(name, further)) is not None}
@@ -105,4 +168,12 @@ def _edges(table: pl.DataFrame, source: object, reading: Reading) -> pl.DataFram
         table = table.with_columns(predicate=predicate)
     is_a = relation.is_in(list(spellings))
     table = table.with_columns(relation=pl.when(is_a).then(pl.lit(IS_A_ID)).otherwise(relation))
-    return table.drop("line", "predicates", strict=False)
+    return table.drop("predicates", strict=False)
+
+
+def _compacted(tables: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """One table that holds each name once. A second thread numbers a block's names while the next block is split."""
+    entity, relation = (pl.Categorical(pl.Categories.random()) for _ in range(2))
+    types = pl.Schema({"head": entity, "relation": relation, "tail": entity})
+    with ThreadPoolExecutor(1) as pool:
+        return pl.concat(pool.map(lambda table: table.cast(types), tables), how="diagonal")

@@ -1,10 +1,13 @@
 """A sheet of terms as people write one: a header that names a label, and any other columns."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from taxokg.formats.tables.headers import find_header, sheet_roles
+from taxokg.formats.tables.headers import SKIP, sheet_roles
+from taxokg.formats.tables.layout import RolesOf, find_header
+from taxokg.formats.tables.rows import refuse_long
 from taxokg.formats.tables.sources import tables_in
 from taxokg.formats.tables.terms import split_synonyms
 
@@ -34,17 +37,25 @@ class Sheet(NamedTuple):
 
 def read_sheet(source: Any, encoding: str | None = None) -> Sheet | None:
     """The first table in a file or data frame whose header names a label. None if there is none, as in a plain list."""
+    return _first_sheet(source, encoding, sheet_roles)
+
+
+def read_records(
+    source: Any, needed: Sequence[str], encoding: str | None = None
+) -> list[tuple[int, dict[str, str]]] | None:
+    """Each row's line and its cells by column, from the first table whose header has all the `needed` names."""
+    sheet = _first_sheet(source, encoding, lambda header: header if {*needed} <= {*header} else None)
+    return sheet and [(line, dict(zip(sheet.header, cells, strict=False))) for line, cells in sheet.rows]
+
+
+def _first_sheet(source: Any, encoding: str | None, roles_of: RolesOf) -> Sheet | None:
     for table in tables_in(source, encoding):
-        if table.names is not None:
-            roles, header, last_line = sheet_roles(table.names), table.names, 0
-        elif layout := find_header(table.rows, table.source, sheet_roles):
-            roles, header, last_line = layout
-        else:
-            continue
-        if roles:
-            table.require_readable(column for column, role in enumerate(roles) if role != "-")
-            rows = pl.concat([table.rows, *table.further_blocks]).filter(pl.col("line") > last_line)
-            return Sheet(
-                header, roles, [(line, cells + [""] * (len(header) - len(cells))) for line, cells in rows.rows()]
-            )
+        if layout := find_header(table, roles_of):
+            used = [column for column, role in enumerate(layout.roles) if role != SKIP]
+            table.require_readable(used)
+            rows = pl.concat([table.rows, *table.further_blocks]).filter(pl.col("line") > layout.last_line)
+            cells = pl.col("cells").list.gather(used, null_on_oob=True)
+            refuse_long(rows, cells.list.eval(pl.element().str.len_chars()).list.max(), table.source)
+            padded = [(line, cells + [""] * (len(layout.header) - len(cells))) for line, cells in rows.iter_rows()]
+            return Sheet(layout.header, layout.roles, padded)
     return None

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from taxokg.errors import InputError
-from taxokg.formats.files import ending
-from taxokg.formats.tables.delimited import delimited_blocks
+from taxokg.formats.files import ending, read_text
+from taxokg.formats.tables.delimited import LineForm, delimited_table
 from taxokg.formats.tables.frames import frame_table, is_frame, parquet_table
 from taxokg.formats.tables.json_records import json_lines_tables, json_tables
 from taxokg.formats.tables.rows import Table
@@ -15,9 +15,9 @@ _WORKBOOKS, _PARQUET, _JSON_LINES = (".xlsx", ".xlsm"), (".parquet", ".pq"), (".
 BINARY_ENDINGS = (*_WORKBOOKS, *_PARQUET)
 
 
-def tables_in(source: Any, encoding: str | None = None, one_column: bool = False) -> list[Table]:
-    """At least one table, and none without rows. With `one_column`, commas and semicolons in a text file are text."""
-    tables = [frame_table(source)] if is_frame(source) else _tables_in_file(Path(source), encoding, one_column)
+def tables_in(source: Any, encoding: str | None = None, form: LineForm = "cells") -> list[Table]:
+    """At least one table, and none without rows. `form` is for text files."""
+    tables = [frame_table(source)] if is_frame(source) else _tables_in_file(Path(source), encoding, form)
     if not any(len(table.rows) for table in tables):
         raise no_rows("The data frame" if is_frame(source) else source)
     return [table for table in tables if len(table.rows)]
@@ -27,7 +27,7 @@ def no_rows(source: object) -> InputError:
     return InputError(f"{source}: has no rows. Give one edge a row: head, relation and tail.")
 
 
-def _tables_in_file(path: Path, encoding: str | None, one_column: bool) -> list[Table]:
+def _tables_in_file(path: Path, encoding: str | None, form: LineForm) -> list[Table]:
     kind = ending(path)
     if kind in _WORKBOOKS:
         return workbook_tables(path)
@@ -37,6 +37,4 @@ def _tables_in_file(path: Path, encoding: str | None, one_column: bool) -> list[
         return json_lines_tables(path, encoding)
     if kind == ".json":
         return json_tables(path, encoding)
-    blocks = delimited_blocks(path, encoding, "\t" if one_column else None)
-    first = next((rows for rows in blocks if len(rows)), None)
-    return [] if first is None else [Table(path, first, blocks)]
+    return [delimited_table(read_text(path, encoding), path, form)]

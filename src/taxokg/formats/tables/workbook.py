@@ -96,7 +96,7 @@ def _as_table(grid: list[list[Any]], source: str) -> Table:
                 problem = "a number is too long for a workbook to keep its digits. Format the cells as text, and retype"
                 faults.setdefault(column, f"{place(source, line)}: {problem} them, or skip the column with --columns.")
     texts = [list(map(_as_text, cells)) for cells in grid]
-    return Table(source, numbered_rows(list(range(1, len(grid) + 1)), texts, source), faults=faults)
+    return Table(source, numbered_rows(list(range(1, len(grid) + 1)), texts), faults=faults)
 
 
 def _as_text(value: object) -> str:
