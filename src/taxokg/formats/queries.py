@@ -115,7 +115,7 @@ def _read_sheet(sheet: Sheet, place: str) -> list[Request | InputError]:
     others = {
         position: name if name and repeats[name] == 1 else f"{name or 'column'} {position + 1}"
         for position, (name, role) in enumerate(zip(sheet.header, sheet.roles, strict=False))
-        if role == SKIP
+        if role == SKIP and (name or any(cells[position] for _, cells in sheet.rows))
     }
     requests: list[Request | InputError] = []
     for term, (line, cells) in zip(sheet.terms(), sheet.rows, strict=True):
