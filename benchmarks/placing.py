@@ -65,7 +65,9 @@ def first_lines(output: str) -> dict[str, dict]:
     return {line["head"]["id"]: line for line in reversed(lines)}
 
 
-def share_right(firsts: dict[str, tuple[str, str]], terms: list[str], answers: pl.DataFrame, parent_only: bool) -> float:
+def share_right(
+    firsts: dict[str, tuple[str, str]], terms: list[str], answers: pl.DataFrame, parent_only: bool
+) -> float:
     """`firsts` has each term's first parent, and its first child or ""."""
     if "term" not in answers:
         edges = set(answers.select("child", "parent").rows())
@@ -105,10 +107,14 @@ def measure(folder: Path, scratch: Path, options: argparse.Namespace) -> dict:
     model, terms, answers = scratch / "model", read(new_terms), read(answer_file)
     if not model.exists():
         (scratch / "training.json").unlink(missing_ok=True)
-    training = remembered(scratch / "training.json", lambda: taxokg(["train", taxonomy, "-o", model], options.threads)[1:])
+    training = remembered(
+        scratch / "training.json", lambda: taxokg(["train", taxonomy, "-o", model], options.threads)[1:]
+    )
     output, *placing = taxokg(["complete", model, "--terms", new_terms, "--json"], options.threads)
     lines, ids = first_lines(output), terms["id"].to_list()
-    firsts = {term: (line["tail"]["id"], "".join(c["id"] for c in line["children"][:1])) for term, line in lines.items()}
+    firsts = {
+        term: (line["tail"]["id"], "".join(c["id"] for c in line["children"][:1])) for term, line in lines.items()
+    }
     parent_only = folder.name in PARENT_ONLY
     result = {
         "terms": len(ids),

@@ -3,6 +3,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import polars as pl
 import pyoxigraph as rdf
 from reviewing import served
 
@@ -17,7 +18,7 @@ def statements(path):
 
 def test_the_tutorial_goes_from_skos_to_reviewed_skos(tmp_path, monkeypatch, run):
     monkeypatch.chdir(shutil.copytree(DOCS / "tutorial", tmp_path / "tutorial"))
-    terms, accepted = Path("new-terms.txt").read_text("utf-8").splitlines(), set()
+    terms, accepted = pl.read_csv("new-terms.csv"), set()
     for line in re.findall(r"^taxokg (.*)", (DOCS / "tutorial.md").read_text("utf-8"), re.MULTILINE):
         command, *arguments = shlex.split(line, comments=True)
         if command == "serve":

@@ -9,15 +9,25 @@ from taxokg.formats.queries import Request
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.kb.vocabulary import NO_DETAILS, Details, Vocabulary, distinct, folded
 from taxokg.naming import Naming
+from taxokg.scorer import Reason
 
 log = logging.getLogger("taxokg")
 
+LIKELY_SAME = 0.5  # from this probability of being one thing, neither of two terms is offered as the other's parent
 _PROBLEMS_SHOWN = 20
 
 
 class Numbered(NamedTuple):
     naming: Naming  # with the new terms and the call's facts
     numbers: list[int | InputError]  # of each request's term, or why it has none
+
+
+class Match(NamedTuple):
+    """A term that a request may be."""
+
+    entity: int
+    probability: float
+    reasons: list[Reason]
 
 
 def number_requests(
@@ -77,6 +87,12 @@ def _vocabulary(requests: list[Request]) -> Vocabulary:
     details = {each.key: Details(each.synonyms, each.definition) for each in requests}
     details = {key: own for key, own in details.items() if own != NO_DETAILS}
     return Vocabulary(tuple(each.key for each in requests), tuple(each.label for each in requests), details)
+
+
+def likely_pairs(matches: dict[int, list[Match]]) -> set[tuple[int, int]]:
+    """The pairs that are likely to be one thing, in both orders."""
+    pairs = {(term, each.entity) for term, own in matches.items() for each in own if each.probability >= LIKELY_SAME}
+    return pairs | {(second, first) for first, second in pairs}
 
 
 def report_problems(problems: list[InputError], rows: int) -> None:

@@ -161,7 +161,7 @@ def evaluate(
     report = taxokg.evaluate(trained, asked, split=split, sheet=sheet, sample=sample, judged=judged)
     display.figures(report, json)
     if html is not None:
-        from taxokg.evaluation.report import write_report
+        from taxokg.review.report import write_report
 
         write_report(trained, report, html)
 

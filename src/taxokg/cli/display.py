@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from taxokg.kb.vocabulary import Term
     from taxokg.metagraph.operations import Similar
     from taxokg.queries import Answer, Result
+    from taxokg.tasks.suggestions import Suggestion
 
 log = logging.getLogger("taxokg")
 
@@ -115,6 +116,22 @@ def _notes(result: Result) -> Iterator[str]:
 def _remark(answer: Answer) -> str:
     state = "known" if answer.known else "unseen" if answer.unseen else ""
     return ": ".join(filter(None, [state, *(reason.text for reason in answer.evidence[:1])]))
+
+
+def suggestions(found: Sequence[Suggestion]) -> None:
+    """A tail is shown below its parent, which tells most equal labels apart."""
+    rows = [
+        (
+            each.head.label,
+            each.relation.label,
+            " > ".join(term.label for term in each.path[-2:] or [each.tail]),
+            each.probability,
+        )
+        for each in found
+    ]
+    children = [getattr(each, "children_text", "") for each in found]
+    header = ["head", "relation", "tail", "probability", *(["children to move"] if any(children) else [])]
+    print_table("Suggestions", header, [(*row, own)[: len(header)] for row, own in zip(rows, children, strict=True)])
 
 
 def similar(found: list[tuple[str, list[Similar]]], as_json: bool) -> None:

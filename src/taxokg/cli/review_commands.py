@@ -10,11 +10,13 @@ from typer import Argument, Option
 
 from taxokg.cli import display
 from taxokg.cli.commands import app
-from taxokg.cli.options import Columns, Encoding, Facts, IsA, Json, Language, ModelFolder
+from taxokg.cli.options import Columns, Encoding, Facts, IsA, Json, Language, Leaves, ModelFolder
 
 log = logging.getLogger("taxokg")
 
-Terms = Annotated[Path | None, Option(metavar="FILE", help="New terms to place, one a line.")]
+Terms = Annotated[
+    Path | None, Option(metavar="FILE", help="Terms to place: a table with labels and definitions, or one a line.")
+]
 Ids = Annotated[
     str | None,
     Option(metavar="RANGE", help="Ids for new terms from now on: PO:0090000..0090999, a prefix or a namespace."),
@@ -33,23 +35,26 @@ def complete(
         Option("--count", "--top", min=1, metavar="N", help="How many.  [default: 1000, or 3 for each term]"),
     ] = None,
     min_probability: Annotated[float, Option(metavar="P", help="Leave out what is less probable.")] = 0,
-    relation: Annotated[list[str] | None, Option(metavar="NAME", help="Only this relation. Can be repeated.")] = None,
+    relation: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Only this relation; with --terms, its facts too. Can be repeated."),
+    ] = None,
     under: Annotated[str | None, Option(metavar="CONCEPT", help="Only in this concept's subtree.")] = None,
     terms: Terms = None,
     facts: Facts = None,
+    leaves: Leaves = False,
     as_json: Json = False,
 ) -> None:
     """Suggest missing edges, parents for new terms, doubtful edges or duplicates."""
     from taxokg.tasks.complete import complete
 
     filters: dict[str, Any] = {"kind": kind, "min_probability": min_probability, "relations": relation or ()}
-    found = complete(model, output, count=count, under=under, terms=terms, facts=facts, **filters)
+    found = complete(model, output, count=count, under=under, terms=terms, facts=facts, leaves=leaves, **filters)
     if as_json:
         for suggestion in found:
             print(json.dumps(asdict(suggestion)))
     elif output is None:
-        rows = [(each.head.label, each.relation.label, each.tail.label, each.probability) for each in found]
-        display.print_table("Suggestions", ["head", "relation", "tail", "probability"], rows)
+        display.suggestions(found)
     if output is not None:
         log.info("Wrote %s: %s suggestions.", output, f"{len(found):,}")
 

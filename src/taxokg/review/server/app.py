@@ -4,9 +4,7 @@ import logging
 import mimetypes
 import re
 import socket
-from collections.abc import Iterable
 from importlib.metadata import version
-from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI, Request
@@ -15,14 +13,15 @@ from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
 from taxokg.errors import InputError, NotFiniteError
-from taxokg.evaluation.report import PAGE
 from taxokg.formats.loading import Data
+from taxokg.formats.queries import Terms
+from taxokg.review.report import PAGE
 from taxokg.review.retraining import warn_of_held_back
 from taxokg.review.server import routes
 from taxokg.review.server.guard import Guard, is_loopback
 from taxokg.review.server.state import ReviewState
 from taxokg.review.workspace import ConflictError, Folder, Workspace
-from taxokg.tasks.complete import listed_terms, loaded_facts
+from taxokg.tasks.complete import require_terms_for
 
 log = logging.getLogger("taxokg")
 
@@ -35,7 +34,7 @@ def serve(
     host: str = "127.0.0.1",
     port: int = 8000,
     token: str | None = None,
-    terms: Iterable[str] | Path | None = None,
+    terms: Terms = None,
     facts: Data = None,
     ids: str | None = None,
 ) -> None:
@@ -54,18 +53,15 @@ def serve(
         uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none")).run([listener])
 
 
-def create_app(
-    model: Folder, *, token: str | None = None, terms: Iterable[str] | Path | None = None, facts: Data = None
-) -> FastAPI:
+def create_app(model: Folder, *, token: str | None = None, terms: Terms = None, facts: Data = None) -> FastAPI:
     """The ASGI application. Without a token it answers only to a loopback Host."""
     if token is not None and not _TOKEN.fullmatch(token):
         raise InputError("A token needs at least 16 characters, of letters, digits and . _ ~ - only.")
     workspace = Workspace(model)
-    trained, edited = workspace.state()  # a damaged or newer file of decisions is reported now
+    trained, _ = workspace.state()  # a damaged or newer file of decisions is reported now
     warn_of_held_back(workspace.replay(), model)
-    state = ReviewState(
-        workspace, [] if terms is None else listed_terms(edited, terms), loaded_facts(edited, facts, terms)
-    )
+    require_terms_for(facts, terms)
+    state = ReviewState(workspace, terms, facts)
     # The first unseen name loads the text model and the kernels, which no request should wait for.
     trained.predict(("a first query", trained.kb.relations.ids[-1] or "is_a", "?"), top=1)
 

@@ -10,16 +10,18 @@ from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse, Response
 from pydantic import BaseModel, Field
 
-from taxokg.evaluation.report import sections
+from taxokg.errors import InputError
 from taxokg.formats.loading import Data
+from taxokg.formats.queries import Request, Terms, read_requests
 from taxokg.formats.text import tidied_name
 from taxokg.kb.edits import AddTerm, UserEdit
 from taxokg.kb.graph import Edge
 from taxokg.queries import Result
 from taxokg.review.exporting import export
+from taxokg.review.report import sections
 from taxokg.review.reporting import HeldBack
 from taxokg.review.server import browsing
-from taxokg.review.server.state import Queue, ReviewState, Summary
+from taxokg.review.server.state import PlacementQueue, Queue, ReviewState, Summary
 from taxokg.review.updating import Changes, update
 from taxokg.tasks.suggestions import Kind, Wanted
 
@@ -33,14 +35,45 @@ Edges = Annotated[list[Edge], Field(max_length=1000, description="Rows of head, 
 Format = Literal["tsv", "csv", "xlsx", "parquet", "jsonl", "ttl", "nt", "obo", "txt"]
 
 
-class Placement(BaseModel, extra="forbid"):
-    term: str
+class Row(BaseModel, extra="allow"):
+    """A row of a sheet of requests. Other fields travel to the results."""
+
+    label: str = ""
+    id: str = ""
+    definition: str = ""
+    synonyms: list[str] | str = []
+
+
+def _as_term(term: str | Row) -> Terms:
+    return term if isinstance(term, str) else term.model_dump()
+
+
+class Asking(BaseModel, extra="forbid"):
     facts: Edges = []
-    top: Annotated[int, Field(ge=1, le=MOST_ANSWERS)] = 10
+    leaves: bool = False
 
     def table(self) -> Data:
         rows = [[tidied_name(name) for name in fact] for fact in self.facts]
         return pl.DataFrame(rows, schema=["head", "relation", "tail"], orient="row") if rows else None
+
+
+class OneTerm(Asking):
+    term: str | Row
+    top: Annotated[int, Field(ge=1, le=MOST_ANSWERS)] = 10
+
+    def request(self) -> Request:
+        [request] = read_requests(_as_term(self.term))
+        if isinstance(request, InputError):
+            raise request
+        return request
+
+
+class ManyTerms(Asking):
+    terms: list[str | Row]
+    count: Annotated[int, Field(ge=1, le=100)] = 3
+    min_probability: Annotated[float, Field(ge=0, le=1)] = 0
+    under: str | None = None
+    relations: list[str] = []
 
 
 class Decisions(BaseModel, extra="forbid"):
@@ -63,14 +96,14 @@ def model_routes(state: ReviewState) -> APIRouter:
     router, space = APIRouter(tags=["Ask the model"]), state.workspace
 
     @router.get("/classify")
-    def classify(term: str, top: Count = 10, include_known: bool = False) -> Result:
-        """The concepts of a term: the same object as a line of `taxokg classify --json`."""
-        return space.model().classify(term, top=top, include_known=include_known)[0]
+    def classify(term: str, top: Count = 10, include_known: bool = False, leaves: bool = False) -> Result:
+        """The parents of a term: the same object as a line of `taxokg classify --json`."""
+        return space.model().classify(term, top=top, include_known=include_known, leaves=leaves)[0]
 
     @router.post("/classify")
-    def classify_with_facts(body: Placement) -> Result:
-        """The same, with facts that count for this call only."""
-        return space.model().classify(body.term, top=body.top, facts=body.table())[0]
+    def classify_with_facts(body: OneTerm) -> Result:
+        """The same, with a definition, synonyms or facts, which count for this call only."""
+        return space.model().classify(body.request(), top=body.top, facts=body.table(), leaves=body.leaves)[0]
 
     @router.get("/predict")
     def predict(
@@ -104,14 +137,20 @@ def review_routes(state: ReviewState) -> APIRouter:
         return state.suggestions(Wanted(kind, (relation,) if relation else (), under, about), count, min_probability)
 
     @router.get("/terms")
-    def terms(under: str | None = None, count: Count = 50) -> Queue:
-        """The best parent for each term of `serve --terms` that has no accepted parent yet."""
+    def terms(under: str | None = None, count: Count = 50) -> PlacementQueue:
+        """For each unanswered request of `serve --terms`, the term that it is likely to be, or else its best parent."""
         return state.waiting_terms(under, count)
 
     @router.post("/place")
-    def place(body: Placement) -> Queue:
+    def place(body: OneTerm) -> PlacementQueue:
         """Parents for one term, without any that is rejected, implied or obsolete, or that makes a cycle."""
-        return state.place(body.term, body.table(), body.top)
+        return state.place(body.request(), body.table(), body.top, body.leaves)
+
+    @router.post("/complete")
+    def complete(body: ManyTerms) -> PlacementQueue:
+        """Place a sheet of requests together, as `taxokg complete --terms` does."""
+        options = body.model_dump(exclude={"terms", "facts"})
+        return state.complete(list(map(_as_term, body.terms)), body.table(), **options)
 
     @router.get("/decisions")
     def decisions(offset: Offset = 0, count: Count = 100, undone: bool = False) -> list[browsing.Entry]:
@@ -126,8 +165,17 @@ def review_routes(state: ReviewState) -> APIRouter:
     @router.post("/decisions")
     def decide(body: Decisions) -> Done:
         """Accept and reject edges, and make other edits, as one action. It is on the disk before the reply."""
+        given = {term.id or term.label for term in body.terms}
+        served = [
+            AddTerm(r.label, r.id, r.definition, r.synonyms) for r in state.requests if r.label and r.key not in given
+        ]
         action = space.decide(
-            body.accept, body.reject, terms=body.terms, then=body.edits, revision=body.revision, key=body.key
+            body.accept,
+            body.reject,
+            terms=[*served, *body.terms],
+            then=body.edits,
+            revision=body.revision,
+            key=body.key,
         )
         return Done(action, space.describe(action), space.revision())
 

@@ -4,7 +4,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 import taxokg
-from taxokg.evaluation.report import sections, write_report
+from taxokg.review.report import sections, write_report
 
 BINS = [{"probability": 0.1, "observed": 0.2, "answers": 40}, {"probability": 0.9, "observed": 0.7, "answers": 5}]
 REPORT = {

@@ -1,23 +1,19 @@
 """A model's quality as HTML: one file for `evaluate`, and the same sections for the review page."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from xml.etree.ElementTree import Element, tostring
 
 from taxokg.errors import InputError
-from taxokg.evaluation.charts import Line, chart, tag
 from taxokg.evaluation.metrics import figure_text
 from taxokg.evaluation.placing import placing_sentence, placing_tables
+from taxokg.evaluation.protocol import Report
 from taxokg.formats.output import write_file
+from taxokg.model import Model
+from taxokg.review.charts import Line, chart, tag
 
-if TYPE_CHECKING:
-    from taxokg.evaluation.protocol import Report
-    from taxokg.model import Model
-
-PAGE = Path(__file__).parents[1] / "review" / "server" / "page"
+PAGE = Path(__file__).parent / "server" / "page"
 
 _OPENING = '<!doctype html>\n<html lang="en"><head><meta name="generator" content="taxokg">'
 _TASKS = {"concepts": "Parents", "facts": "Facts"}
