@@ -1,8 +1,8 @@
 """Train the default model on each placing set, place its new terms as one batch, and score the first suggestions.
 
-A set is a folder with taxonomy.csv and new-terms.csv. A real release has answers.csv, and is scored by the first parent.
-A benchmark has positions.csv, and is scored by the first parent (followed upwards while it is new) together with the
-first child that would move under the term.
+A set is a folder with taxonomy.csv and new-terms.csv. A real release has answers.csv, and is scored by the first
+parent. A benchmark has positions.csv, and is scored by the first parent (followed upwards while it is new) together
+with the first child that would move under the term.
 """
 
 import argparse

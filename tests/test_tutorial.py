@@ -23,17 +23,20 @@ def test_the_tutorial_goes_from_skos_to_reviewed_skos(tmp_path, monkeypatch, run
         command, *arguments = shlex.split(line, comments=True)
         if command == "serve":
             with served(*arguments) as client:  # what pressing A on each term sends
-                for each in client.get("api/terms").json()["suggestions"]:
-                    edge = [each[part]["id"] for part in ("head", "relation", "tail")]
+                while queue := client.get("api/terms").json()["suggestions"]:
+                    edge = [queue[0][part]["id"] for part in ("head", "relation", "tail")]
                     client.post("api/decisions", json={"accept": [edge]}).raise_for_status()
-                    accepted.add((edge[0], edge[2]))
+                    accepted.add(tuple(edge))
         else:
             ran = run(command, *arguments, *(WITHOUT_DOWNLOAD if command == "train" else []))
             assert ran.code == 0, ran.err
 
     source, reviewed = statements("foods.ttl"), statements("reviewed.ttl")
     labels = {subject: text for subject, predicate, text in reviewed if predicate == f"{SKOS}prefLabel"}
-    new = {(labels[child], parent) for child, predicate, parent in reviewed - source if predicate == f"{SKOS}broader"}
+    new = {(labels[child], "is_a", parent) for child, link, parent in reviewed - source if link == f"{SKOS}broader"}
+    texts = {text for _, _, text in reviewed - source}
     assert source <= reviewed
-    assert new == accepted and {term for term, _ in new} == set(terms)
+    assert sorted(term for term, _, _ in accepted) == sorted(terms["label"])
+    assert new == {edge for edge in accepted if edge[1] == "is_a"}
+    assert {*terms["label"], *terms.filter(pl.col("label").is_in([edge[0] for edge in new]))["definition"]} <= texts
     assert Path("foods.ttl").read_bytes() == (DOCS / "tutorial" / "foods.ttl").read_bytes()

@@ -20,7 +20,6 @@ from taxokg.kb.vocabulary import Term
 from taxokg.model import Model
 from taxokg.queries import Answer
 from taxokg.review.rules import EdgeFilter
-from taxokg.review.server.browsing import existing
 from taxokg.scorer import Reason
 from taxokg.tasks.duplicates import likely_duplicates
 from taxokg.tasks.missing import doubtful_edges, explained, missing_edges
@@ -122,6 +121,14 @@ def _rivals(model: Model, edges: list[Edge]) -> list[list[Reason]]:
         )
 
     return [[reason(rival) for rival in rivals.get(edge, [])] for edge in edges]
+
+
+def existing(edited: EditedKB, name: str) -> str:
+    """The id of an entity. That of an obsolete one stays as it is, so that it can be looked at."""
+    found = name if edited.has_term(name) else edited.resolver.find(tidied_name(name))
+    if found is None:
+        raise InputError(f"There is no entity {name!r}. Give an id or a label.")
+    return found
 
 
 def subtree(edited: EditedKB, kb: KnowledgeBase, concept: str) -> Ints:

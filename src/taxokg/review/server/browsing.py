@@ -5,7 +5,6 @@ from functools import lru_cache
 
 import polars as pl
 
-from taxokg.errors import InputError
 from taxokg.formats.text import tidied_name
 from taxokg.kb import edits
 from taxokg.kb.edited import EditedKB
@@ -14,6 +13,7 @@ from taxokg.kb.vocabulary import Term, Vocabulary
 from taxokg.review.replay import Replay
 from taxokg.review.reporting import ActionSummary, describe, summarise
 from taxokg.review.store import Action
+from taxokg.tasks.suggestions import existing
 
 _MOST_EDGES = 200  # of each sort in an entity's view
 
@@ -145,14 +145,6 @@ def _entry(replay: Replay, action: Action) -> Entry:
                 Verdict(**vars(edited.link(edit.edge)), accepted=accepted, known=known, overruled=overruled)
             )
     return Entry(**vars(summarise(edited, action)), verdicts=verdicts, edits=shown, size=len(action.edits))
-
-
-def existing(edited: EditedKB, name: str) -> str:
-    """The id of an entity. That of an obsolete one stays as it is, so that it can be looked at."""
-    found = name if edited.has_term(name) else edited.resolver.find(tidied_name(name))
-    if found is None:
-        raise InputError(f"There is no entity {name!r}. Give an id or a label.")
-    return found
 
 
 def _node(edited: EditedKB, entity: str) -> Node:
