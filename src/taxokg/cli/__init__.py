@@ -11,7 +11,7 @@ STARTED = time.monotonic()  # a time limit counts from here, before the slow imp
 
 
 def main() -> None:
-    from taxokg.cli.review_commands import app  # that of `commands`, with four more
+    from taxokg.cli.commands import app
     from taxokg.errors import InputError, NotFiniteError
 
     logger = logging.getLogger("taxokg")

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 import taxokg
-from taxokg.cli import STARTED, data_commands, display
+from taxokg.cli import STARTED, data_commands, display, review_commands
 from taxokg.cli.options import (
     Candidates,
     Columns,
@@ -166,6 +166,11 @@ def evaluate(
         write_report(trained, report, html)
 
 
+app.command()(review_commands.complete)
+app.command()(review_commands.serve)
+app.command()(review_commands.update)
+app.command()(review_commands.edits)
+app.command()(review_commands.export)
 app.command()(data_commands.inspect)
 app.command()(data_commands.convert)
 app.command()(data_commands.split)

@@ -9,7 +9,6 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from taxokg.cli import display
-from taxokg.cli.commands import app
 from taxokg.cli.options import Columns, Encoding, Facts, IsA, Json, Language, Leaves, ModelFolder
 
 log = logging.getLogger("taxokg")
@@ -23,7 +22,6 @@ Ids = Annotated[
 ]
 
 
-@app.command()
 def complete(
     model: ModelFolder,
     output: Annotated[
@@ -59,7 +57,6 @@ def complete(
         log.info("Wrote %s: %s suggestions.", output, f"{len(found):,}")
 
 
-@app.command()
 def serve(
     model: ModelFolder,
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8000,
@@ -77,7 +74,6 @@ def serve(
     serve(model, host=host, port=port, token=token, terms=terms, facts=facts, ids=ids)
 
 
-@app.command()
 def update(
     model: ModelFolder,
     data: Annotated[list[Path] | None, Argument(metavar="[DATA...]", help="New edges and terms.")] = None,
@@ -99,7 +95,6 @@ def update(
     log.info("%s: %s.", model, ", ".join(counts) or "nothing new")
 
 
-@app.command()
 def edits(
     model: ModelFolder,
     undo: Annotated[int | None, Option(metavar="ACTION", help="Take back this action.")] = None,
@@ -130,7 +125,6 @@ def edits(
         log.info("%s: %s.", model, workspace.counts() if str(workspace.counts()) else "no edits")
 
 
-@app.command()
 def export(
     model: ModelFolder,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A new file. Its ending sets the format.")],

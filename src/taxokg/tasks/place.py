@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
 import numpy as np
@@ -247,7 +247,7 @@ class _View:
     def movable(self, term: int, parent: int, children: list[Scored]) -> list[Child]:
         """Those that are still under the parent, and whose move is still open."""
         return [
-            Child(*astuple(self._term(child.entity)), probability(child.score))
+            Child(self._id(child.entity), self._term(child.entity).label, probability(child.score))
             for child in children
             if parent in self.hierarchy.parents(child.entity) and self.allows(IS_A, child.entity, term)
         ]
