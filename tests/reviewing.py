@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager
 from functools import cache
 
@@ -39,3 +40,29 @@ def served(*arguments):
                 yield client
         finally:
             process.kill()
+
+
+PLANTS = {1: ("plant part", None), 2: ("leaf", 1), 3: ("root", 1), 4: ("simple leaf", 2), 5: ("root hair", 3)}
+
+
+def obo_text(terms):
+    """`terms` has a label and a parent for each number."""
+    frames = (
+        f"\n[Term]\nid: PX:{number:07}\nname: {label}\n" + (f"is_a: PX:{parent:07}\n" if parent else "")
+        for number, (label, parent) in terms.items()
+    )
+    return "format-version: 1.4\n" + "".join(frames)
+
+
+def plant_model(place, terms=PLANTS):
+    place.mkdir(exist_ok=True)
+    (place / "plants.obo").write_text(obo_text(terms))
+    taxokg.train(place / "plants.obo", place / "model", model="frequency")
+    return place / "model"
+
+
+def exported(folder, ending="tsv", with_kb=True):
+    """What `export` writes, read again."""
+    with tempfile.TemporaryDirectory() as scratch:
+        taxokg.export(folder, f"{scratch}/export.{ending}", with_kb=with_kb)
+        return taxokg.load(f"{scratch}/export.{ending}").train
