@@ -40,7 +40,10 @@ def test_a_merge_moves_edges_with_their_confidences_and_keeps_the_name():
     edited = EditedKB(taxokg.load(pl.DataFrame(rows, ["head", "relation", "tail", "confidence"], orient="row")).train)
     edited.apply(Merge("Apple Inc.", "Apple"))
     kb = edited.knowledge_base()
-    assert dict(zip(kb.edge_ids(kb.edges), kb.weights, strict=True)) == {("Apple", "in", "US"): 1, ("Apple", "makes", "iPad"): 0.5}
+    assert dict(zip(kb.edge_ids(kb.edges), kb.weights, strict=True)) == {
+        ("Apple", "in", "US"): 1,
+        ("Apple", "makes", "iPad"): 0.5,
+    }
     assert "Apple Inc." not in kb.entities.ids and kb.resolver.find("Apple Inc.") == "Apple"
 
 

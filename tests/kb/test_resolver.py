@@ -6,7 +6,15 @@ from conftest import knowledge_base
 from taxokg.kb.taxonomy import Ancestry, ancestors, descendants, path_from_root, reach
 from taxokg.kb.vocabulary import AmbiguousNameError, Details, NearMissError
 
-LABELS = {"1": "Apparel", "2": "Shoes", "3": "Sneakers", "4": "Dog Supplies", "5": "Sneakers", "6": "Boots", "7": "Boots"}
+LABELS = {
+    "1": "Apparel",
+    "2": "Shoes",
+    "3": "Sneakers",
+    "4": "Dog Supplies",
+    "5": "Sneakers",
+    "6": "Boots",
+    "7": "Boots",
+}
 DETAILS = {
     "2": Details(("Footwear", "Leather goods", "Kicks"), scopes=("exact", "related")),
     "7": Details(obsolete=True, replaced_by="6"),
@@ -15,7 +23,9 @@ DETAILS = {
 
 @pytest.fixture
 def shop():
-    kb = knowledge_base([*((child, "is_a", parent) for child, parent in ["21", "32", "54", "62"]), ("7", "part_of", "1")])
+    kb = knowledge_base(
+        [*((child, "is_a", parent) for child, parent in ["21", "32", "54", "62"]), ("7", "part_of", "1")]
+    )
     return replace(kb, entities=replace(kb.entities.labelled(LABELS), details=DETAILS))
 
 

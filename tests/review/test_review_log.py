@@ -69,6 +69,13 @@ def test_the_user_can_give_a_range_a_prefix_or_a_namespace(plants, tmp_path, run
     assert id_of(plants, "zigzag leaf").startswith(expected)
 
 
+def test_a_table_with_numbered_ids_gets_the_next_number(tmp_path):
+    table = pl.DataFrame({"id": ["T01", "T07"], "label": ["organ", "leaf"], "parent": ["", "T01"]})
+    taxokg.train(table, tmp_path, model="frequency")
+    Workspace(tmp_path).decide(accept=[ZIGZAG])
+    assert list(Workspace(tmp_path).edited().added) == [("T08", "is_a", "T07")]
+
+
 def test_a_range_that_is_wrong_or_used_up_is_refused(plants):
     for style in ("PX:9..PX:1", "two words", "PX:1..QX:9"):
         with pytest.raises(InputError, match="Give a range"):
@@ -92,7 +99,9 @@ def test_an_owl_file_with_obo_iris_gets_more_of_them(tmp_path):
     assert kb.parent_ids(obo + "4") == [obo + "2"]
 
 
-@pytest.mark.parametrize("rows", [[("animal", "is_a", "wren")], [("eel", "is_a", "eel")], ["a is_a b".split(), "b is_a a".split()]])
+@pytest.mark.parametrize(
+    "rows", [[("animal", "is_a", "wren")], [("eel", "is_a", "eel")], ["a is_a b".split(), "b is_a a".split()]]
+)
 def test_update_refuses_cycles_and_self_loops(animals, tmp_path, rows):
     with pytest.raises(InputError, match="own ancestor"):
         update(animals.folder, write_rows(tmp_path / "new.tsv", [("owl", "is_a", "bird"), *rows]))
@@ -101,7 +110,9 @@ def test_update_refuses_cycles_and_self_loops(animals, tmp_path, rows):
 
 def test_update_corrects_text(plants):
     for definition in ("A flat orgen.", "A flat organ."):
-        update(plants.folder, pl.DataFrame({"id": ["PX:0000002"], "label": ["foliage leaf"], "definition": [definition]}))
+        update(
+            plants.folder, pl.DataFrame({"id": ["PX:0000002"], "label": ["foliage leaf"], "definition": [definition]})
+        )
     for kb in (Model.load(plants.folder).kb, exported(plants.folder, "obo")):
         details = kb.entities.details["PX:0000002"]
         assert (kb.entities.label_of("PX:0000002"), details.definition) == ("foliage leaf", "A flat organ.")
@@ -154,7 +165,10 @@ def test_update_takes_a_table_of_suggestions_as_a_curator_edits_it(plants):
     top = "plant part"
     assert paths == [[top, "lateral organ", "petal"], [top, "lateral organ", "leaf"], [top, "root", "tuber"]]
     assert edited.details(edited.resolver.find("petal")).definition == "A coloured leaf."
-    assert plants.revision() == 1 and str(plants.counts()) == "added edges: 4, removed edges: 1, new terms: 3, changed terms: 1"
+    assert (
+        plants.revision() == 1
+        and str(plants.counts()) == "added edges: 4, removed edges: 1, new terms: 3, changed terms: 1"
+    )
 
 
 def test_a_label_that_was_edited_without_its_id_is_refused(plants):
@@ -166,6 +180,8 @@ def test_reversing_a_new_term_s_only_edge_leaves_no_trace_in_the_export(plants):
     plants.decide(accept=[ZIGZAG])
     update(plants.folder)
     plants.decide(reject=[ZIGZAG])
+    assert len(exported(plants.folder, "obo").entities) == len(PLANTS)
+    plants.undo(1)
     assert len(exported(plants.folder, "obo").entities) == len(PLANTS)
 
 
@@ -238,7 +254,9 @@ def test_requests_are_dismissed_or_put_off(animals):
 
 
 def test_counts_keep_the_kinds_apart_and_match_the_export(animals):
-    animals.decide(accept=[("owl", "is_a", "bird"), ANIMALS[0], ANIMALS[1]], reject=[ANIMALS[4], ("Peru", "is_a", "bird")])
+    animals.decide(
+        accept=[("owl", "is_a", "bird"), ANIMALS[0], ANIMALS[1]], reject=[ANIMALS[4], ("Peru", "is_a", "bird")]
+    )
     animals.decide(accept=[("owl", "is_a", "bird")])
     assert animals.counts() == Counts(1, 1, 1, 0, kept_edges=2, rejected_suggestions=1, done=0, held_back=0)
     assert len(exported(animals.folder, with_kb=False)) == 1 and len(exported(animals.folder)) == len(ANIMALS)
@@ -266,7 +284,11 @@ def test_the_api_writes_the_same_log(plants):
     }
     done = client.post("/api/decisions", json=body).json()
     assert client.post("/api/decisions", json=body).json() == done and done["revision"] == 1
-    assert [term["label"] for term in client.get("/api/entity?name=leaf").json()["path"]] == ["plant part", "organ", "leaf"]
+    assert [term["label"] for term in client.get("/api/entity?name=leaf").json()["path"]] == [
+        "plant part",
+        "organ",
+        "leaf",
+    ]
     summary = client.get("/api/summary").json()
     assert (summary["counts"]["added_edges"], summary["counts"]["removed_edges"], summary["pending"]) == (3, 2, 5)
     late = {"edits": [{"op": "move", "term": "leaf", "parent": "root"}], "revision": 0}
@@ -307,7 +329,9 @@ def test_decisions_of_format_1_export_the_same_statements(tmp_path, name):
         for part, with_kb in (("added", False), ("whole", True)):
             old, new = taxokg.load(tmp_path / f"{stem}-{part}.{ending}").train, exported(folder, ending, with_kb)
             assert rows_of(new) == rows_of(old) and "same_as" in new.relations.ids
-            assert {*zip(new.entities.ids, new.entities.labels, strict=True)} == {*zip(old.entities.ids, old.entities.labels, strict=True)}
+            assert {*zip(new.entities.ids, new.entities.labels, strict=True)} == {
+                *zip(old.entities.ids, old.entities.labels, strict=True)
+            }
 
     check()
     assert (folder / "decisions.sqlite").read_bytes() == stored

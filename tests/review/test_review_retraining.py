@@ -82,7 +82,9 @@ def test_a_minted_id_that_the_source_has_given_to_another_term_is_a_conflict(tmp
     space.decide(accept=[("blade", "is_a", "leaf")])
     plant_model(tmp_path, PLANTS | {6: ("tuber", 3)})
     assert not space.edited().added and "PX:0000006 for 'tuber'" in space.held_back()[0].reason
+    assert space.held_back()[1].text == "Add “blade” is a “leaf”"
     space.decide(accept=[("blade", "is_a", "leaf")])
+    space.undo(1)
     assert list(space.edited().added) == [("PX:0000007", "is_a", "PX:0000002")] and not space.held_back()
 
 
@@ -113,7 +115,9 @@ def test_every_kind_of_edit_is_done_once_its_export_is_the_source(tmp_path):
 
 def test_text_that_the_source_has_changed_too_is_held_back(tmp_path):
     def train(label, definition):
-        table = pl.DataFrame({"id": ["1", "2"], "label": ["bird", label], "parent": ["", "1"], "definition": ["", definition]})
+        table = pl.DataFrame(
+            {"id": ["1", "2"], "label": ["bird", label], "parent": ["", "1"], "definition": ["", definition]}
+        )
         return taxokg.train(table, tmp_path / "model", model="frequency").kb.entities
 
     train("wren", "Small.")
@@ -139,3 +143,13 @@ def test_decisions_of_format_1_are_checked_against_the_model_they_were_made_on(t
     rows = rows_of(taxokg.load(tmp_path / "animals.tsv").train) | {("whale", "is_a", "cetacean")}
     kb = Model.load(counting_model(sorted(rows), tmp_path / "animals")).kb
     assert kb.parent_ids("seal") == ["mammal"] and "mammal" not in kb.parent_ids("whale")
+
+
+def test_a_new_term_whose_parent_is_gone_is_not_exported(tmp_path):
+    space = retrained(tmp_path, "ar br", "ar", accept="nb")
+    assert_is(space, "ar", ["stale"])
+    assert "n" not in exported(space.folder, "obo").entities.ids
+
+
+def test_unrelated_data_takes_in_nothing(tmp_path):
+    assert_is(retrained(tmp_path, "ar br", "xy", accept="nm"), "xy", ["stale"] * 3)

@@ -4,7 +4,7 @@ import json
 import logging
 from dataclasses import asdict, astuple
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from typer import Argument, Option
 
@@ -90,7 +90,7 @@ def update(
     from taxokg.review.updating import update
 
     options: dict[str, Any] = {"columns": columns, "is_a": is_a, "encoding": encoding, "language": language}
-    changes = update(model, data or None, ids=ids, **options | {"similar": similar})
+    changes = update(model, data or None, ids=ids, similar=cast(Any, similar), **options)
     counts = [f"{name.replace('_', ' ')}: {count:,}" for name, count in asdict(changes).items() if count]
     log.info("%s: %s.", model, ", ".join(counts) or "nothing new")
 
@@ -111,12 +111,8 @@ def edits(
         log.info("Redone: %s.", workspace.redo(redo))
     actions, held_back = workspace.history(), workspace.held_back()
     if as_json:
-        lists = {"actions": actions, "held_back": held_back}
-        print(
-            json.dumps(
-                {"counts": asdict(workspace.counts())} | {name: list(map(asdict, rows)) for name, rows in lists.items()}
-            )
-        )
+        lists = {"actions": [asdict(each) for each in actions], "held_back": [asdict(each) for each in held_back]}
+        print(json.dumps({"counts": asdict(workspace.counts()), **lists}))
     elif undo is None and redo is None:
         rows = [(each.action, each.time, each.text, "undone" if each.undone else each.note) for each in actions]
         display.print_table("Actions", ["action", "time", "edits", "note"], rows)

@@ -73,11 +73,11 @@ def with_minted_ids(kb: KnowledgeBase, path: Path) -> KnowledgeBase:
         log.info("%s: %d new term(s) have the ids after %s:%0*d.", path, len(plain), prefix, len(digits), last)
         return _renamed(kb, {name: f"{prefix}:{number:0{len(digits)}}" for number, name in enumerate(plain, last + 1)})
     if ending(path) in SYNTAXES and provenance.namespace not in ("", OWN_NAMESPACE):
-        return _renamed(kb, {name: provenance.namespace + _slug(name) for name in plain if name not in provenance.iris})
+        return _renamed(kb, {name: provenance.namespace + slug(name) for name in plain if name not in provenance.iris})
     return kb
 
 
-def _slug(name: str) -> str:
+def slug(name: str) -> str:
     """The digest keeps it from being another term's."""
     words = re.findall("[a-z0-9]+", name.lower())[:8]
     return "-".join([*words, hashlib.sha256(name.encode()).hexdigest()[:8]])

@@ -158,7 +158,7 @@ class EditedKB(Overlay):
     def _add_term(self, edit: edits.AddTerm) -> None:
         name, names = edit.id or edit.label, self.names(edit.is_relation)
         self._require_free(name, edit.is_relation)
-        names.set(name, edit.label, Details(edit.synonyms, edit.definition, scopes=(EXACT,) * len(edit.synonyms)))
+        names.put(name, edit.label, Details(edit.synonyms, edit.definition, scopes=(EXACT,) * len(edit.synonyms)))
         if not edit.is_relation:
             self.note_request(edit.request, name)
 
@@ -185,7 +185,7 @@ class EditedKB(Overlay):
                 details = details.with_synonyms(pair for pair in details.scoped_synonyms if pair[0] != edit.text)
             case edits.KeepStatements():
                 details = details.merged(Details(rdf=edit.rdf, obo=edit.obo))
-        names.set(edit.term, label, details)
+        names.put(edit.term, label, details)
 
     def _merge(self, term: str, into: str, is_relation: bool) -> None:
         names, pair = (
@@ -204,10 +204,10 @@ class EditedKB(Overlay):
         label, old, kept = names.label(term), names.details(term), names.details(into)
         synonyms = [*kept.scoped_synonyms, (label, EXACT), *old.scoped_synonyms]
         kept = kept.with_synonyms(each for each in synonyms if each[0] != names.label(into))
-        names.set(into, names.label(into), replace(kept, definition=kept.definition or old.definition))
+        names.put(into, names.label(into), replace(kept, definition=kept.definition or old.definition))
         self._hand_over(term, into, is_relation)
         if self._is_published(term, is_relation):
-            names.set(term, label, replace(old, obsolete=True, replaced_by=into))
+            names.put(term, label, replace(old, obsolete=True, replaced_by=into))
         else:
             names.gone.add(term)
 
@@ -239,7 +239,7 @@ class EditedKB(Overlay):
         if edit.term in names.source.numbers or edit.term == self.is_a:
             raise InputError(f"{edit.term!r} is an id of the source, so it stays. Add a term, and merge this into it.")
         self._require_free(edit.id, edit.is_relation)
-        names.set(edit.id, names.label(edit.term), names.details(edit.term))
+        names.put(edit.id, names.label(edit.term), names.details(edit.term))
         self._hand_over(edit.term, edit.id, edit.is_relation)
         names.gone.add(edit.term)
         if not edit.is_relation:
@@ -262,7 +262,7 @@ class EditedKB(Overlay):
             self._put(edge)
         for edge in self.edges_of(term, edit.is_relation):
             self._drop(edge)
-        names.set(term, names.label(term), replace(names.details(term), obsolete=True, replaced_by=replacement))
+        names.put(term, names.label(term), replace(names.details(term), obsolete=True, replaced_by=replacement))
 
     def _keep_apart(self, one: str, other: str, is_relation: bool) -> None:
         one, other = self.current_id(one, is_relation), self.current_id(other, is_relation)

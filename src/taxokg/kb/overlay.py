@@ -47,7 +47,7 @@ class EditedNames:
             name = self.successors[name]
         return name
 
-    def set(self, name: str, label: str, details: Details) -> None:
+    def put(self, name: str, label: str, details: Details) -> None:
         self.texts[name], self._overrides = (label, details), None
 
     def new(self) -> list[str]:

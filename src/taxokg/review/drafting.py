@@ -201,11 +201,11 @@ class Draft:
                 self.record(edits.AddSynonym(name, synonym, is_relation=term.is_relation))
 
     def _new_id(self, term: AddTerm) -> str:
-        needs_id = self._minter.style and not term.is_relation
-        if term.id and (is_global_id(term.id) or not needs_id):  # else it is a ticket's number, or the like
+        # In an ontology, a request's plain id is a ticket's number, or the like.
+        if term.id and (is_global_id(term.id) or term.is_relation or not self._minter.is_for_ontology):
             self._minter.reserve(term.id)
             return term.id
-        if needs_id:
+        if not term.is_relation and self._minter.style:
             return self._minter.mint(term.label)
         names = self.after.names(term.is_relation)
         ids = (term.label if number == 1 else f"{term.label} ({number})" for number in count(1))

@@ -1,17 +1,20 @@
 """Ids for new terms, in the style of the source or in one that the user gives."""
 
-import hashlib
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
 from taxokg.errors import InputError
-from taxokg.formats.vocabulary import OWN_NAMESPACE
+from taxokg.formats.ontologies import slug
+from taxokg.formats.vocabulary import OBO_NAMESPACE, OWN_NAMESPACE
 from taxokg.kb.graph import KnowledgeBase
 
 _DIGITS = 7  # as the OBO Foundry has them
-_NUMBERED = re.compile(r"(?P<prefix>\S*?)(?P<first>[0-9]+)(?:\.\.(?:(?P=prefix))?(?P<last>[0-9]+))?")
+_RANGE = re.compile(r"(?P<prefix>\S*?)(?P<first>[0-9]+)(?:\.\.|-)(?:(?P=prefix))?(?P<last>[0-9]+)")
+_NUMBERED = re.compile(r"(?P<prefix>[A-Za-z_]*[:_-]?|[A-Za-z]\w*:|\w+://\S*?)(?P<first>[0-9]+)")
 _GLOBAL_ID = re.compile(r"\w+:\S+")
 
 
@@ -24,10 +27,11 @@ class IdRange(NamedTuple):
 
 def parse_id_style(text: str) -> IdRange | str:
     """A range ("PO:0090000..0090999"), a first id, a prefix ("PO"), or a namespace, which is returned as it is."""
-    if numbered := _NUMBERED.fullmatch(text):
-        first, last = int(numbered["first"]), int(numbered["last"]) if numbered["last"] else None
-        if (last is None or first <= last) and not re.search(r"[0-9]-|\.\.", numbered["prefix"].rpartition("/")[2]):
-            return IdRange(numbered["prefix"], len(numbered["first"]), first, last)
+    if ends := _RANGE.fullmatch(text):
+        if int(ends["first"]) <= int(ends["last"]):
+            return IdRange(ends["prefix"], len(ends["first"]), int(ends["first"]), int(ends["last"]))
+    elif start := _NUMBERED.fullmatch(text):
+        return IdRange(start["prefix"], len(start["first"]), int(start["first"]))
     elif re.fullmatch(r"\w+://[^\s<>\"{}|^`\\]+[/#]", text):
         return text
     elif re.fullmatch(r"[A-Za-z]\w*[:-]?|\w+://[^\s<>\"{}|^`\\]+_", text):
@@ -48,8 +52,17 @@ class IdMinter:
 
     def __init__(self, source: KnowledgeBase, used: Iterable[str], style: str = "") -> None:
         self._source, self._used = source, set(used)
-        self.style = parse_id_style(style) if style else _style_of(source)
+        self._given_style = style
         self._numbers: Iterator[str] | None = None
+
+    @cached_property
+    def style(self) -> IdRange | str:
+        return parse_id_style(self._given_style) if self._given_style else _style_of(self._source)
+
+    @property
+    def is_for_ontology(self) -> bool:
+        """Whether only an IRI or a prefixed id will do."""
+        return bool(self._source.provenance.last_obo_id or self._source.provenance.namespace) and bool(self.style)
 
     def reserve(self, name: str) -> None:
         self._used.add(name)
@@ -60,7 +73,7 @@ class IdMinter:
             self._numbers = self._numbers or self._numbered(self.style)
             candidates = self._numbers
         else:
-            candidates = (f"{self.style}{_slug(label, attempt)}" for attempt in count())
+            candidates = (f"{self.style}{slug(label + ' ' * attempt)}" for attempt in count())
         name = next(each for each in candidates if each not in self._used and each not in self._source.entities.numbers)
         self.reserve(name)
         return name
@@ -85,13 +98,24 @@ class IdMinter:
 
 
 def _style_of(source: KnowledgeBase) -> IdRange | str:
-    if source.provenance.last_obo_id:
-        prefix, _, digits = source.provenance.last_obo_id.partition(":")
-        return IdRange(f"{prefix}:", len(digits), int(digits) + 1)
-    return "" if source.provenance.namespace == OWN_NAMESPACE else source.provenance.namespace
+    provenance = source.provenance
+    if last := provenance.last_obo_id:
+        prefix, _, digits = last.partition(":")
+        has_iris = provenance.namespace == OBO_NAMESPACE and not provenance.obo and last not in source.entities.numbers
+        return IdRange(f"{OBO_NAMESPACE}{prefix}_" if has_iris else f"{prefix}:", len(digits), int(digits) + 1)
+    if provenance.namespace:
+        return "" if provenance.namespace == OWN_NAMESPACE else provenance.namespace
+    return _style_of_table(source)
 
 
-def _slug(label: str, attempt: int) -> str:
-    """The label's words, and a digest that keeps it from taking another term's IRI."""
-    words = re.findall("[a-z0-9]+", label.lower())[:8]
-    return "-".join([*words, hashlib.sha256(label.encode() + b"\0" * attempt).hexdigest()[:8]])
+def _style_of_table(source: KnowledgeBase) -> IdRange | str:
+    """Where most terms have a label and an id such as T123 or 3237, new ones get the next numbers."""
+    names = source.entities
+    ids = (
+        [] if names.labels == names.ids else [n for n, label in zip(names.ids, names.labels, strict=True) if n != label]
+    )
+    numbered = list(filter(None, map(_NUMBERED.fullmatch, ids)))
+    for prefix, total in Counter(match["prefix"] for match in numbered).most_common(1):
+        if 2 * total > len(names):
+            return IdRange(prefix, min(len(match["first"]) for match in numbered if match["prefix"] == prefix), 1)
+    return ""

@@ -12,11 +12,12 @@ import numpy as np
 from taxokg.errors import InputError
 from taxokg.formats.files import ending
 from taxokg.formats.loading import Data, load
+from taxokg.formats.ontologies import with_ids_of
 from taxokg.formats.reading import Reading
 from taxokg.formats.tables.frames import is_frame
 from taxokg.formats.tables.headers import TRIPLE
 from taxokg.formats.tables.rows import split_list
-from taxokg.formats.tables.sources import tables_in
+from taxokg.formats.tables.sheets import read_records
 from taxokg.formats.tables.writing import TABLES
 from taxokg.formats.vocabulary import label_of
 from taxokg.kb import edits, taxonomy
@@ -43,7 +44,7 @@ def add_data(draft: Draft, data: Data, reading: Reading, similar: Similar) -> No
         given = load(others, **(Reading(find_is_a=not draft.before.source.keeps_is_a_as_fact) | reading))
         if held_out := len(given.valid) + len(given.test):
             log.warning("Left out %d validation and test edges, which never join a model.", held_out)
-        left_out += _Importer(draft, given.train, similar).run()
+        left_out += _Importer(draft, with_ids_of(draft.before.knowledge_base(), given.train), similar).run()
     for source, records in tables:
         left_out += _add_suggestions(draft, records or [], "The data frame" if is_frame(source) else source)
     if left_out:
@@ -57,16 +58,6 @@ def _suggestion_records(source: Any, reading: Reading) -> Records | None:
         return None
     records = read_records(source, TRIPLE, reading.get("encoding"))
     return records if records and _SUGGESTION_COLUMNS & records[0][1].keys() else None
-
-
-def read_records(source: Any, needed: list[str], encoding: str | None) -> Records | None:
-    table = tables_in(source, encoding)[0]
-    rows = table.rows.rows()
-    header = table.names or rows.pop(0)[1]
-    if not {*needed} <= {*header}:
-        return None
-    rows += [row for block in table.further_blocks for row in block.rows()]
-    return [(line, dict(zip(header, cells + [""] * len(header), strict=False))) for line, cells in rows]
 
 
 def _add_suggestions(draft: Draft, records: Records, source: object) -> int:

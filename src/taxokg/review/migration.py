@@ -45,7 +45,7 @@ def migrate(log: Log, kb: KnowledgeBase) -> None:
     # Format 1 knew new terms by name, and numbered them in this order when it wrote an ontology.
     minter = IdMinter(source, ())
     named = sorted(name for name in edited.new_entities() if not is_global_id(name))
-    log.add_ids({minter.mint(name): name for name in named} if minter.style else {})
+    log.add_ids({minter.mint(name): name for name in named} if minter.is_for_ontology else {})
 
 
 def _with_ids(kb: KnowledgeBase, head: str, relation: str, tail: str) -> Edge:

@@ -114,7 +114,7 @@ def describe(edited: EditedKB, edit: Edit, basis: Basis) -> str:
 def describe_action(edited: EditedKB, action: Action) -> str:
     """Its main edits, without the new terms and text that come with them."""
     new = {edit.id for edit in action.edits if isinstance(edit, edits.AddTerm)}
-    main = [
+    main: list[Edit] = [
         edit for edit in action.edits if not isinstance(edit, edits.AddTerm) and getattr(edit, "term", "") not in new
     ]
     main = main or list(action.edits)
