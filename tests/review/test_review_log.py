@@ -100,7 +100,7 @@ def test_an_owl_file_with_obo_iris_gets_more_of_them(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "rows", [[("animal", "is_a", "wren")], [("eel", "is_a", "eel")], ["a is_a b".split(), "b is_a a".split()]]
+    "rows", [[("animal", "is_a", "wren")], [("eel", "is_a", "eel")], [["a", "is_a", "b"], ["b", "is_a", "a"]]]
 )
 def test_update_refuses_cycles_and_self_loops(animals, tmp_path, rows):
     with pytest.raises(InputError, match="own ancestor"):
@@ -340,3 +340,12 @@ def test_decisions_of_format_1_export_the_same_statements(tmp_path, name):
     update(folder)
     check()
     assert not space.held_back()
+
+
+def test_a_later_sheet_may_use_the_same_request_numbers(plants):
+    for label in ("petal", "sepal"):
+        assert plants.edited().request_state("1", label) == "open"
+        update(plants.folder, suggestions(("1", "is_a", "PX:0000002", label)))
+    assert [id_of(plants, label) for label in ("petal", "sepal")] == ["PX:0000006", "PX:0000007"]
+    with pytest.raises(InputError, match="is the id of 'root'"):
+        update(plants.folder, suggestions(("PX:0000003", "is_a", "PX:0000002", "bract")))

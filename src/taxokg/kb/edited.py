@@ -25,6 +25,7 @@ class EditedKB(Overlay):
         self.verdicts: dict[Edge, bool] = {}  # whether each decided edge is right; the last word counts
         self.requested: dict[str, str] = {}  # the id that each request was added under
         self._request_of: dict[str, str] = {}
+        self._request_labels: dict[str, str] = {}
         self._answers: dict[str, RequestState] = {}  # to the requests that were not added
         self._apart: dict[tuple[str, bool], frozenset[str]] = {}
 
@@ -32,6 +33,7 @@ class EditedKB(Overlay):
         twin = super().copy()
         twin.verdicts, twin._answers, twin._apart = dict(self.verdicts), dict(self._answers), dict(self._apart)
         twin.requested, twin._request_of = dict(self.requested), dict(self._request_of)
+        twin._request_labels = dict(self._request_labels)
         return twin
 
     def is_decided(self, edge: Edge) -> bool:
@@ -50,11 +52,19 @@ class EditedKB(Overlay):
         apart = self._apart.get((self.current_id(one, is_relation), is_relation), ())
         return self.current_id(other, is_relation) in {self.current_id(name, is_relation) for name in apart}
 
-    def request_id(self, request: str) -> str:
+    def request_id(self, request: str, label: str = "") -> str:
         """The id that a request has by now, or else its own name."""
-        return self.current_id(self.requested.get(request, request))
+        return (
+            request if self._is_other_request(request, label) else self.current_id(self.requested.get(request, request))
+        )
 
-    def request_state(self, request: str) -> RequestState:
+    def _is_other_request(self, request: str, label: str) -> bool:
+        """Each sheet may number its requests from 1, so only the label tells that one has been seen before."""
+        return bool(label) and request != label and self._request_labels.get(request, label) != label
+
+    def request_state(self, request: str, label: str = "") -> RequestState:
+        if self._is_other_request(request, label):
+            return "open"
         term = self.request_id(request)
         if any(self.verdicts.get((term, self.is_a, parent)) for parent in self.parents(term)):
             return "placed"
@@ -66,6 +76,7 @@ class EditedKB(Overlay):
             for name, is_relation in edits.names_in(edit):
                 if not self.has_term(name, is_relation):
                     raise InputError(f"There is no {'relation' if is_relation else 'term'} {name!r}. Add it first.")
+        self._forget_walks()
         match edit:
             case edits.EdgeEdit():
                 self._decide_edge(edit)
@@ -114,9 +125,11 @@ class EditedKB(Overlay):
             *(RemoveEdge(child, self.is_a, parent) for child, parent in removed if (child, parent) not in added),
         ]
 
-    def note_request(self, request: str, term: str) -> None:
+    def note_request(self, request: str, term: str, label: str) -> None:
         if request:
             self.requested[request], self._request_of[term] = term, request
+            self._request_labels[request] = label
+            self._answers.pop(request, None)
 
     def _aliases(self, name: str) -> set[str]:
         return {name, self.request_id(name), self._request_of.get(name, name)}
@@ -140,7 +153,8 @@ class EditedKB(Overlay):
         if self.has(edge):
             return
         for end in (head, tail):
-            if self.details(end).obsolete and edge not in self.removed:
+            is_put_back = edge in self.removed and self.source.obsolete[self.source.entities.numbers[end]]
+            if self.details(end).obsolete and not is_put_back:
                 raise InputError(f"{self._quoted(end)} is obsolete, so it takes no new edges. Choose another term.")
         if relation == self.is_a and self._is_at_or_above(head, tail):
             raise InputError(
@@ -160,7 +174,7 @@ class EditedKB(Overlay):
         self._require_free(name, edit.is_relation)
         names.put(name, edit.label, Details(edit.synonyms, edit.definition, scopes=(EXACT,) * len(edit.synonyms)))
         if not edit.is_relation:
-            self.note_request(edit.request, name)
+            self.note_request(edit.request, name, edit.label)
 
     def _require_free(self, name: str, is_relation: bool) -> None:
         if self.has_term(name, is_relation) or name in self.names(is_relation).successors:
@@ -180,7 +194,8 @@ class EditedKB(Overlay):
                 if edit.text != label:
                     details = details.with_synonyms([*details.scoped_synonyms, (edit.text, edit.scope)])
                 if edit.request:
-                    self._answers[edit.request] = "synonym"
+                    self._answers[edit.request], self._request_labels[edit.request] = "synonym", edit.text
+                    self.requested.pop(edit.request, None)
             case edits.RemoveSynonym():
                 details = details.with_synonyms(pair for pair in details.scoped_synonyms if pair[0] != edit.text)
             case edits.KeepStatements():
@@ -243,7 +258,7 @@ class EditedKB(Overlay):
         self._hand_over(edit.term, edit.id, edit.is_relation)
         names.gone.add(edit.term)
         if not edit.is_relation:
-            self.note_request(self._request_of.get(edit.term, ""), edit.id)
+            self.note_request(self._request_of.get(edit.term, ""), edit.id, names.label(edit.id))
 
     def _mark_obsolete(self, edit: edits.MarkObsolete) -> None:
         term, replacement, names = edit.term, edit.replaced_by, self.names(edit.is_relation)

@@ -98,7 +98,11 @@ class Overlay:
         # By entity and UP, DOWN or _FACTS. An entry stays when its last edge goes, to show that it had one.
         self._added_at: dict[tuple[str, int], dict[Edge, None]] = defaultdict(dict)
         self._source_neighbours: dict[tuple[str, int], list[str]] = {}  # a cache that copies share
+        self._forget_walks()
+
+    def _forget_walks(self) -> None:
         self._roots: list[str] | None = None
+        self._paths: dict[str, tuple[list[Term], int]] = {}  # each as the start of a list that a deep chain shares
 
     def copy(self) -> Self:
         twin = copy(self)
@@ -147,7 +151,18 @@ class Overlay:
 
     def path(self, entity: str) -> list[Term]:
         """From a root down to `entity`."""
-        return list(map(self.term, taxonomy.path_from_root(entity, self.parents)))
+        below: dict[str, None] = {}
+        top = entity
+        while top not in self._paths and top not in below and len(parents := self.parents(top)) == 1:
+            below[top], top = None, parents[0]
+        if top in below:  # a cycle, which has no top
+            return list(map(self.term, taxonomy.path_from_root(entity, self.parents)))
+        known, length = self._paths.get(top, ([], 0))
+        path = known[:length] or list(map(self.term, taxonomy.path_from_root(top, self.parents)))
+        path += map(self.term, reversed(below))
+        for length, step in enumerate([top, *reversed(below)], len(path) - len(below)):
+            self._paths.setdefault(step, (path, length))
+        return list(path)
 
     @property
     def roots(self) -> list[str]:
@@ -181,6 +196,11 @@ class Overlay:
         """Those that the source lacks. One that has lost all its edges was taken back, and is left out."""
         return [name for name in self.entities.new() if not self._has_lost_its_edges(name)]
 
+    def keep_only_with_edges(self, *entities: str) -> None:
+        """Treat new entities as if they had lost an edge: they are left out for as long as they have none."""
+        for entity in entities:
+            self._added_at.setdefault((entity, _FACTS), {})
+
     def knowledge_base(self) -> KnowledgeBase:
         """With the changes carried out. The source's names keep their order."""
         source = self.source
@@ -203,7 +223,6 @@ class Overlay:
         return kb.with_edges(np.concatenate([kept, added]))
 
     def _put(self, edge: Edge, note: tuple[float | None, str] = (None, "")) -> None:
-        self._roots = None
         if edge in self.removed:
             del self.removed[edge]
         elif not self.has(edge):
@@ -212,7 +231,6 @@ class Overlay:
                 self._added_at[key][edge] = None
 
     def _drop(self, edge: Edge) -> None:
-        self._roots = None
         if edge in self.added:
             del self.added[edge]
             for key in self._keys(edge):

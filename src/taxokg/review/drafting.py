@@ -115,14 +115,22 @@ class Draft:
             return self.after.current_id(self._ids[text, is_relation], is_relation)
         if is_relation and self.before.source.names_taxonomy(text):
             return self.before.is_a
+        request = None if is_relation else self._requests.get(text)
         if self.after.has_term(text, is_relation):
+            if request and request.id:
+                self._require_own_id(request)
             return self.after.current_id(text, is_relation)
-        if not is_relation and text in self.before.requested:
-            return self.after.request_id(text)
-        if not is_relation and text in self._requests and self._requests[text].id:
+        if not is_relation and (added := self.after.request_id(text, request.label if request else "")) != text:
+            return added
+        if request and request.id:
             return None  # with an id of its own, it is new whatever its label
         found = self.resolver(is_relation).find_exact(text)
         return None if found is None else self.after.current_id(found, is_relation)
+
+    def _require_own_id(self, request: AddTerm) -> None:
+        label = self.after.entities.label(request.id)
+        if request.label not in (request.id, label, *self.after.details(request.id).synonyms):
+            raise InputError(f"{request.id!r} is the id of {label!r}, not of {request.label!r}. Correct one of them.")
 
     def find_or_add(self, text: str, is_relation: bool = False) -> str:
         found = self.find(text, is_relation)

@@ -73,7 +73,7 @@ class IdMinter:
             self._numbers = self._numbers or self._numbered(self.style)
             candidates = self._numbers
         else:
-            candidates = (f"{self.style}{slug(label + ' ' * attempt)}" for attempt in count())
+            candidates = (self.style + slug(label + " " * attempt) for attempt in count())
         name = next(each for each in candidates if each not in self._used and each not in self._source.entities.numbers)
         self.reserve(name)
         return name

@@ -22,7 +22,7 @@ from taxokg.formats.tables.writing import TABLES
 from taxokg.formats.vocabulary import label_of
 from taxokg.kb import edits, taxonomy
 from taxokg.kb.edits import SAME_AS, SAME_RELATION_AS, AddTerm
-from taxokg.kb.graph import IS_A_ID, KnowledgeBase
+from taxokg.kb.graph import IS_A_ID, Edge, KnowledgeBase
 from taxokg.kb.vocabulary import NO_DETAILS, NearMissError
 from taxokg.review.drafting import Draft
 from taxokg.review.ids import is_global_id
@@ -74,7 +74,7 @@ def _add_suggestions(draft: Draft, records: Records, source: object) -> int:
         try:
             head = cells["head"] or cells.get("head_label", "")
             if is_for_children:
-                draft.add(edits.Insert(head, tuple(split_list(cells["children"]))))
+                _insert(draft, head, split_list(cells["children"]))
                 continue
             edge = head, cells["relation"], _tail(draft, cells)
             known = draft.edge_as_known(edge)
@@ -82,11 +82,24 @@ def _add_suggestions(draft: Draft, records: Records, source: object) -> int:
                 left_out += 1
             elif draft.after.has(known):
                 draft.find_or_add(head)  # which takes in the row's text
-            elif known[0] != known[2] or known[1] not in (SAME_AS, SAME_RELATION_AS):
+            elif not _is_known_to_be_same(draft, known, cells.get("head_label", "")):
                 draft.accept(edge)
         except InputError as error:
             raise InputError(f"{source}, line {line}: {error}") from error
     return left_out
+
+
+def _is_known_to_be_same(draft: Draft, edge: Edge, label: str) -> bool:
+    head, relation, tail = edge
+    if relation not in (SAME_AS, SAME_RELATION_AS):
+        return False
+    return head == tail or (not draft.after.has_term(head) and (label or head) in draft.after.details(tail).synonyms)
+
+
+def _insert(draft: Draft, term: str, children: list[str]) -> None:
+    is_a = draft.before.is_a
+    if moved := tuple(child for child in children if not draft.after.has(draft.edge_as_known((child, is_a, term)))):
+        draft.add(edits.Insert(term, moved))
 
 
 def _requests(records: Records) -> Iterator[AddTerm]:

@@ -14,7 +14,7 @@ from taxokg.kb.graph import Edge, KnowledgeBase
 from taxokg.kb.spellings import means_is_a
 from taxokg.kb.vocabulary import Resolver, local_name
 from taxokg.review.ids import IdMinter, is_global_id
-from taxokg.review.replay import basis_of, fingerprint
+from taxokg.review.staleness import basis_of, fingerprint
 from taxokg.review.store import Action, Log
 
 
@@ -40,7 +40,7 @@ def migrate(log: Log, kb: KnowledgeBase) -> None:
     edited, source_fingerprint = EditedKB(source), fingerprint(source)
     for action, time, undone in actions:
         made = _as_edits(edited.copy() if undone else edited, decisions[action])
-        log.insert(Action(action, time, made, basis_of(made, source, source_fingerprint), undone=bool(undone)))
+        log.insert(Action(action, time, made, basis_of(made, edited, source_fingerprint), undone=bool(undone)))
 
     # Format 1 knew new terms by name, and numbered them in this order when it wrote an ontology.
     minter = IdMinter(source, ())

@@ -5,7 +5,8 @@ from dataclasses import asdict, dataclass
 from taxokg.kb import edits
 from taxokg.kb.edited import EditedKB
 from taxokg.kb.edits import Edit
-from taxokg.review.replay import DONE, Replay, is_change, subject
+from taxokg.review.replay import Replay, subject
+from taxokg.review.staleness import DONE, is_change
 from taxokg.review.store import Action, Basis
 
 _EDITS_NAMED = 3
@@ -100,9 +101,8 @@ def describe(edited: EditedKB, edit: Edit, basis: Basis) -> str:
     """With the labels that the terms had when the edit was made."""
 
     def label(name: str, is_relation: bool) -> str:
-        return (basis.relation_labels if is_relation else basis.labels).get(name) or edited.names(is_relation).label(
-            name
-        )
+        then = basis.relation_labels.get(name) if is_relation else basis.labels.get(name, basis.new_labels.get(name))
+        return then or edited.names(is_relation).label(name)
 
     labels = {name: f"“{label(*name)}”" for name in edits.names_in(edit)}
     fields = vars(edits.renamed(edit, labels)).copy()

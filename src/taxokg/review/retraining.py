@@ -13,8 +13,9 @@ from taxokg.formats.stored import read_kb
 from taxokg.kb.edits import AddTerm
 from taxokg.kb.graph import Dataset, KnowledgeBase
 from taxokg.review.migration import migrate
-from taxokg.review.replay import DONE, Replay, fingerprint, is_stated, replay
+from taxokg.review.replay import Replay, replay
 from taxokg.review.reporting import counts, held_back
+from taxokg.review.staleness import DONE, fingerprint, is_stated
 from taxokg.review.store import FILE, transaction
 from taxokg.review.workspace import Folder, Workspace
 
@@ -62,11 +63,10 @@ def save_trained(model: Model, source: KnowledgeBase, folder: Folder) -> None:
 
 def warn_of_held_back(replayed: Replay, folder: Folder) -> None:
     if held := held_back(replayed):
-        lines = [f"  {each.text} (action {each.action}). {each.reason}" for each in held[:_SHOWN]]
-        log.warning(
-            "%d edit(s) no longer fit the source, and are held back. `taxokg edits %s` lists them all.\n%s",
-            *(len(held), folder, "\n".join(lines)),
-        )
+        message = "%d edit(s) no longer fit the source, and are held back. `taxokg edits %s` lists them."
+        log.warning(message, len(held), folder)
+        for each in held[:_SHOWN]:
+            log.warning("  %s (action %d). %s", each.text, each.action, each.reason)
 
 
 def _replayed(folder: Path, source: KnowledgeBase) -> Replay:

@@ -40,7 +40,9 @@ class Basis:
     """What the source said, when an action was made, about the terms that it names. Keys are ids."""
 
     source: str  # its fingerprint
+    sample: dict[str, str] = field(default_factory=dict)  # the labels of a few terms from all over it
     labels: dict[str, str] = field(default_factory=dict)
+    new_labels: dict[str, str] = field(default_factory=dict)  # of the terms that only the log has
     relation_labels: dict[str, str] = field(default_factory=dict)
     definitions: dict[str, str] = field(default_factory=dict)
     tails: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # by head and relation

@@ -15,8 +15,8 @@ from taxokg.kb.overlay import EditedNames
 from taxokg.kb.vocabulary import Vocabulary
 from taxokg.review.drafting import Draft
 from taxokg.review.importing import Similar, add_data
-from taxokg.review.replay import fingerprint
 from taxokg.review.retraining import warn_of_held_back
+from taxokg.review.staleness import fingerprint
 from taxokg.review.workspace import Folder, Workspace
 
 

@@ -19,8 +19,9 @@ from taxokg.kb.graph import Edge, KnowledgeBase
 from taxokg.review.drafting import Draft
 from taxokg.review.ids import IdMinter, parse_id_style
 from taxokg.review.migration import migrate
-from taxokg.review.replay import Replay, basis_of, fingerprint, replay
+from taxokg.review.replay import Replay, replay
 from taxokg.review.reporting import ActionSummary, Counts, HeldBack, counts, describe_action, held_back, summarise
+from taxokg.review.staleness import basis_of, fingerprint
 from taxokg.review.store import Action, EventKind, Log, transaction
 
 if TYPE_CHECKING:
@@ -161,13 +162,12 @@ class Workspace:
             if (repeated := _repeated(log, key, "action")) is not None:
                 return repeated
             before = self._replayed(log)
-            source = self._source_of(log)
-            draft = Draft(before.edited, IdMinter(source.kb, log.used_ids(), log.setting("ids")))
+            draft = Draft(before.edited, IdMinter(before.edited.source, log.used_ids(), log.setting("ids")))
             fill(draft)
             if not draft.edits:
                 return None
             _require_no_conflict(log, before, draft.edits, revision)
-            action = log.add(draft.edits, basis_of(draft.edits, *source), note, key)
+            action = log.add(draft.edits, basis_of(draft.edits, draft.after, before.source_fingerprint), note, key)
             log.add_ids(dict.fromkeys(edit.id for edit in draft.edits if isinstance(edit, AddTerm | edits.SetId)))
             after = before.with_action(action, draft.after, log.revision())
         self._replay = after
