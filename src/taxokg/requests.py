@@ -68,7 +68,8 @@ def _identify(kb: KnowledgeBase, request: Request, forgiving: bool, described: d
     is_bare = not (request.id or request.definition or request.synonyms)
     if not request.id:
         known = (kb.resolver.find if forgiving and is_bare else kb.resolver.find_exact)(request.label)
-        if known is not None:
+        # A request may take up the label of an obsolete term.
+        if known is not None and (forgiving or not kb.obsolete[kb.entities.numbers[known]] or known == request.label):
             return known
     if not is_bare or kb.resolver.matches(request.label):
         described[request.key] = _merged(described.get(request.key, request), request)

@@ -14,6 +14,7 @@ import taxokg
 from taxokg import InputError, complete
 from taxokg.kb.edited import EditedKB
 from taxokg.kb.edits import AddEdge, AddTerm, Dismiss, RejectEdge
+from taxokg.kb.vocabulary import Details, Vocabulary
 from taxokg.review.server import create_app
 from taxokg.tasks.place import Placer
 
@@ -147,3 +148,9 @@ def test_the_command_and_the_api_give_the_same_lines(folder, tmp_path, run):
     assert reply["problems"][0] in ran.err
     assert client.post("/api/classify", json={"term": rows[0]}).json()["request"]["columns"] == {"by": "a"}
     assert "fruit > berry" in run("complete", folder, "--terms", tmp_path / "terms.csv", "--leaves").out
+
+
+def test_a_request_may_take_up_the_label_of_an_obsolete_term():
+    kb = odds_model({}).kb.with_names(Vocabulary(("X:9",), ("pepo",), {"X:9": Details(obsolete=True)}))
+    found = complete(odds_model({("pepo", "X:9"): 0.9, ("pepo", "berry"): 0.1}, kb=kb), terms="pepo", count=1)
+    assert pairs(found) == [("pepo", "berry")]

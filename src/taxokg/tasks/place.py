@@ -58,9 +58,6 @@ class Placer:
         for request, term in zip(rows, numbers, strict=True):
             if isinstance(term, InputError):
                 self.problems.append(term)
-            elif self.kb.obsolete[term]:
-                name = self.kb.entities.labels[term]
-                self.problems.append(InputError(f"{name!r} is an obsolete term. For a new one, give its row a new id."))
             elif isinstance(request, Request):
                 own = self.requests.setdefault(term, {})
                 own[request.key] = _joined(own.get(request.key, request), request)
@@ -97,7 +94,7 @@ class Placer:
             facts = {relation: self._facts(view, relation, count) for relation in self._relations(relations)}
             # Items that are filed under leaves will be no terms, so one may well be the same as its leaf.
             matches = {} if leaves else {term: view.undecided(term, own) for term, own in self._matches.items()}
-            view.kept_from_is_a = likely_pairs(matches)
+            view.take_matches(matches)
             parents = self._batch(edited, under, leaves).place(count, view.hierarchy, partial(view.allows, IS_A))
             parents = view.at_least(min_probability, parents, parents_first(self.requests, parents))
             children = {} if leaves else self._children(view, parents)
@@ -181,7 +178,8 @@ class _View:
 
     def __init__(self, placer: Placer, edited: EditedKB) -> None:
         self.placer, self.kb, self.edited = placer, placer.kb, edited
-        self.kept_from_is_a: set[tuple[int, int]] = set()  # pairs that are likely to be one thing
+        self._likely_same: set[tuple[int, int]] = set()
+        self._chance_of_new: dict[int, float] = {}  # of the requests that are likely to exist
         self.first_parents: dict[int, list[int]] = {}  # as suggested
         self._in_taxonomy = self.kb.ends_of(self.kb.taxonomy)
         # An accepted request has an id by now, and the curator may have added terms that the placer has no number for.
@@ -224,7 +222,7 @@ class _View:
         return not is_request or self.edited.request_state(self.kb.entities.ids[term]) not in ("synonym", "dismissed")
 
     def allows(self, relation: int, term: int, other: int) -> bool:
-        if term == other or (relation == IS_A and (term, other) in self.kept_from_is_a) or not self.is_open(other):
+        if term == other or (relation == IS_A and (term, other) in self._likely_same) or not self.is_open(other):
             return False
         edge = self._id(term), self._relation(relation).id, self._id(other)
         return not (self.edited.is_decided(edge) or self.edited.has(edge))
@@ -233,12 +231,18 @@ class _View:
         edges = ((match, (self._id(term), SAME_AS, self._id(match.entity))) for match in matches)
         return [match for match, edge in edges if self.is_open(match.entity) and not self.edited.is_decided(edge)]
 
+    def take_matches(self, matches: dict[int, list[Match]]) -> None:
+        """A request that is likely to exist does not go under its twin, and is no safe one to add anywhere."""
+        self._likely_same = likely_pairs(matches)
+        best = {term: own[0].probability for term, own in matches.items() if own}
+        self._chance_of_new = {term: 1 - chance for term, chance in best.items() if chance >= LIKELY_SAME}
+
     def at_least(self, least: float, parents: Parents, order: list[int]) -> Parents:
         """The parents with that probability, in `order`. A new term that is left without any is no parent either."""
         kept: Parents = {}
         adrift: set[int] = set()
         for term in order:
-            likely = (each for each in parents[term] if (self._probability(each) or 0) >= least)
+            likely = (each for each in parents[term] if (self._probability(term, each) or 0) >= least)
             kept[term] = [each for each in likely if each.entity not in adrift]
             if self.is_new(term) and not (kept[term] or self.hierarchy.parents(term)):
                 adrift.add(term)
@@ -253,7 +257,7 @@ class _View:
         ]
 
     def line(self, term: int, relation: int, answer: Scored, children: list[Child]) -> Placement:
-        return self._placement(term, self._relation(relation), answer, self._probability(answer), children)
+        return self._placement(term, self._relation(relation), answer, self._probability(term, answer), children)
 
     def same_as(self, term: int, match: Match) -> Placement:
         return self._placement(term, Term(SAME_AS, SAME_AS), match, match.probability, [])
@@ -276,5 +280,5 @@ class _View:
             request=self.placer.request_of(term),
         )
 
-    def _probability(self, answer: Scored) -> float | None:
-        return probability(answer.score) if self.placer.scorer.calibrated else None
+    def _probability(self, term: int, answer: Scored) -> float | None:
+        return probability(answer.score) * self._chance_of_new.get(term, 1) if self.placer.scorer.calibrated else None
