@@ -112,7 +112,7 @@ def test_bad_input_names_the_file_and_the_cause(tmp_path, content, message):
 def test_frames(frame):
     assert rows_of(taxokg.load(frame({"tail": ["b"], "head": [7], "relation": ["IsA"]})).train) == {("7", "is_a", "b")}
     assert rows_of(taxokg.load(frame({"x": ["a"], "y": ["r"], "z": ["b"]})).train) == {("a", "r", "b")}
-    with pytest.raises(InputError, match="partly a header.*--columns"):
+    with pytest.raises(InputError, match=r"partly a header.*--columns"):
         taxokg.load(frame({"source": ["a"], "target": ["b"], "art": ["r"]}))
     with pytest.raises(InputError, match="line 2"):
         taxokg.load(frame({"head": ["a", None], "relation": ["r", "r"], "tail": ["b", "c"]}))

@@ -12,6 +12,7 @@ log = logging.getLogger("taxokg")
 MOST_BYTES = 2**31
 MOST_EXPANSION = 200  # times a file's size. Real tables and RDF compress by 5 to 50 times.
 ALWAYS_ALLOWED = 2**26
+BYTE_ORDER_MARK = "\ufeff"
 _BLOCK = 2**24
 
 
@@ -59,7 +60,11 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{path}, line {line}: is not text, as it holds a NUL. Remove that, or name the --encoding.")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return with_line_feeds(text.removeprefix(BYTE_ORDER_MARK))
+
+
+def with_line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def decoded(raw: bytes, path: Path, encoding: str | None) -> tuple[str, str]:

@@ -73,13 +73,13 @@ def path_rows(table: pl.DataFrame, source: object) -> list[PathRow]:
         paths = [[*levels, label] if label else levels for levels, label in zip(paths, rows["label"], strict=True)]
     refuse(
         rows,
-        pl.Series([not (own and all(own)) for own in paths], dtype=bool),
+        pl.Series([not (own and all(own)) for own in paths], dtype=pl.Boolean),
         source,
         "a level of the path is empty. Name every level.",
     )
     refuse(
         rows,
-        pl.Series([len(own) > MOST_LEVELS for own in paths], dtype=bool),
+        pl.Series([len(own) > MOST_LEVELS for own in paths], dtype=pl.Boolean),
         source,
         f"a path has over {MOST_LEVELS} levels. Shorten it.",
     )

@@ -3,28 +3,41 @@
 import gzip
 import logging
 import os
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from pyoxigraph import RdfFormat
 
 from taxokg.errors import InputError
-from taxokg.formats.files import ending, is_gzipped
+from taxokg.formats.files import BYTE_ORDER_MARK, decoded, ending, is_gzipped
+from taxokg.formats.loading import load
+from taxokg.formats.obo.editing import edit_obo
 from taxokg.formats.obo.writing import obo_bytes
 from taxokg.formats.ontologies import with_minted_ids
 from taxokg.formats.output import write_file
 from taxokg.formats.paths import path_lines
 from taxokg.formats.rdf.writing import rdf_bytes
-from taxokg.formats.tables.writing import TABLES, count_predicates, edge_table, table_bytes, term_table
+from taxokg.formats.source import NotInPlace
+from taxokg.formats.tables.editing import edit_table
+from taxokg.formats.tables.writing import TABLES, count_predicates, edge_table, table_bytes, taxonomy_table, term_table
 from taxokg.formats.vocabulary import DIRECT, SUBCLASS, TAXONOMY, spelled_predicate
+from taxokg.kb.difference import Difference
 from taxokg.kb.graph import KnowledgeBase
-from taxokg.kb.provenance import Provenance
+from taxokg.kb.provenance import Provenance, Source
 from taxokg.kb.vocabulary import Details
 
 log = logging.getLogger("taxokg")
 
 _RDF = {".ttl": RdfFormat.TURTLE, ".nt": RdfFormat.N_TRIPLES}
 WRITTEN = (*TABLES, *_RDF, ".obo", ".txt")
+# The formats whose files can be edited in place.
+_DELIMITED = (".tsv", ".csv", ".txt")
+_EDITORS: dict[str, Callable[[str, Difference], str]] = {".obo": edit_obo}
 
 
 def require_writable(path: Path, endings: tuple[str, ...] = WRITTEN) -> None:
@@ -64,9 +77,84 @@ def write(kb: KnowledgeBase, path: str | os.PathLike[str], terms: str | os.PathL
     else:
         contents[path] = _table(kb, path, terms is not None, lost)
     for target, content in contents.items():
-        write_file(target, gzip.compress(content, compresslevel=6, mtime=0) if is_gzipped(target) else content)
+        _save(target, content)
     if parts := [what.format(f"{count:,}") for what, count in lost.items() if count]:
         log.warning("%s: its format cannot hold %s.", path, "; ".join(parts))
+
+
+def write_edited(unedited: KnowledgeBase, edited: KnowledgeBase, path: Path) -> None:
+    """As `write`, but a file of the source's own format is the source with only the edits made."""
+    source, kind = edited.provenance.source, ending(path)
+    if source is None or ending(Path(source.name)) != kind or kind not in (*_EDITORS, *_DELIMITED):
+        write(edited, path)
+        return
+    require_writable(path)
+    edited = edited if kind in _DELIMITED else with_minted_ids(edited, path)
+    try:
+        with _without_messages():
+            content, notes = _edited_source(source, unedited, edited)
+    except NotInPlace as reason:
+        log.warning("%s: is written anew. The edits cannot be made within %s, as %s.", path, source.name, reason)
+        if kind in TABLES and not len(edited.facts) and edited.entities.labels != edited.entities.ids:
+            _save(path, table_bytes({"terms": taxonomy_table(edited)}, path))
+        else:
+            write(edited, path)
+        return
+    _save(path, content)
+    for note in notes:
+        log.warning("%s: %s.", path, note)
+
+
+def _edited_source(source: Source, unedited: KnowledgeBase, edited: KnowledgeBase) -> tuple[bytes, list[str]]:
+    """The source's bytes with the edits, once they read back rightly, and what the user should know of them."""
+    changes = Difference.between(_parsed(source, "it no longer reads"), edited)
+    if not changes:
+        return source.content, []
+    name = Path(source.name)
+    whole, codec = decoded(source.content, name, source.reading.get("encoding"))
+    text = whole.removeprefix(BYTE_ORDER_MARK)
+    mark = whole[: len(whole) - len(text)]
+    if ending(name) in _DELIMITED:
+        draft = edit_table(text, source, changes, unedited)
+        text, expected, notes = draft.grid.text(), draft.expected(), draft.notes
+    else:
+        text, expected, notes = _EDITORS[ending(name)](text, changes), edited, []
+    try:
+        content = (mark + text).encode(codec)
+    except UnicodeEncodeError as error:
+        raise NotInPlace(f"its encoding, {codec}, has no {error.object[error.start]!r}") from error
+    if Difference.between(_parsed(replace(source, content=content), "the result would not read"), expected):
+        raise NotInPlace("the result would not read back as the edited knowledge base")
+    return content, notes
+
+
+def _parsed(source: Source, problem: str) -> KnowledgeBase:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, Path(source.name).name)
+        path.write_bytes(source.content)
+        try:
+            return load(path, **source.reading).train
+        except InputError as error:
+            raise NotInPlace(f"{problem} ({str(error).replace(str(path), source.name)})") from error
+
+
+@contextmanager
+def _without_messages() -> Iterator[None]:
+    """The readers have said what they had to when the source was first loaded. Other threads still log."""
+    thread = threading.get_ident()
+
+    def is_from_elsewhere(record: logging.LogRecord) -> bool:
+        return record.thread != thread
+
+    log.addFilter(is_from_elsewhere)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_from_elsewhere)
+
+
+def _save(path: Path, content: bytes) -> None:
+    write_file(path, gzip.compress(content, compresslevel=6, mtime=0) if is_gzipped(path) else content)
 
 
 def _table(kb: KnowledgeBase, path: Path, terms_are_apart: bool, lost: dict[str, int]) -> bytes:

@@ -17,7 +17,7 @@ from taxokg.formats.files import ending, is_gzipped
 from taxokg.formats.output import write_file
 from taxokg.formats.tables.rows import joined_list
 from taxokg.formats.tables.writing import TABLES, edge_table, table_bytes
-from taxokg.formats.writing import WRITTEN, require_writable, write
+from taxokg.formats.writing import WRITTEN, require_writable, write, write_edited
 from taxokg.kb.edited import EditedKB
 from taxokg.kb.edits import SetId
 from taxokg.kb.graph import KnowledgeBase
@@ -53,7 +53,7 @@ def export(model: Folder, output: str | os.PathLike[str], *, with_kb: bool = Fal
     edited = replayed.edited if ending(path) in (*TABLES, ".txt") else _with_reserved_ids(workspace, replayed.edited)
     if with_kb:
         kb = edited.knowledge_base()
-        write(kb, path)
+        write_edited(edited.source, kb, path)
         return len(kb)
     return _write_added(replayed, edited, path)
 

@@ -50,7 +50,8 @@ def starts_with_header(rows: pl.DataFrame, roles: list[str], place: str) -> bool
     if table.width < 2 or len(table) < 2:
         return False
     names = pl.concat(table.get_columns())
-    is_repeated = (names.is_duplicated() & (names != "")).to_numpy().reshape(table.width, -1).any(axis=0)
+    repeated = names.filter(names.is_duplicated() & (names != "")).implode()
+    is_repeated = table.select(pl.any_horizontal(pl.all().is_in(repeated))).to_series()
     if is_repeated[0]:
         return False
     if all(map(is_column_name, cells)) or cells[0].startswith("# "):

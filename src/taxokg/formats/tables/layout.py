@@ -4,7 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 from typing import NamedTuple
 
 import polars as pl
@@ -82,7 +82,7 @@ def _continues(upper: list[str], lower: list[str]) -> bool:
 def _joined(upper: list[str], lower: list[str]) -> list[str]:
     """Two rows as one header. A name that the lower row repeats takes its group's too: `Parent ID`."""
     pairs = list(zip_longest(upper, lower, fillvalue=""))
-    groups = accumulate((above for above, _ in pairs), lambda left, own: own or left)
+    groups = pl.Series([above or None for above, _ in pairs], dtype=pl.String).forward_fill().fill_null("")
     return [
         f"{group} {name}" if name and lower.count(name) > 1 else name or above
         for group, (above, name) in zip(groups, pairs, strict=True)

@@ -139,7 +139,7 @@ def _require_no_parents(table: Table, layout: Layout) -> None:
     for column, (name, role) in enumerate(zip(layout.header, layout.roles, strict=False)):
         values = cells.list.get(column, null_on_oob=True).fill_null("")
         refers = values.is_in(own.implode()) & (values != own)
-        if role == SKIP and name and refers.sum() >= max(len(own) / 2, 0.9 * ((values != "").sum() - 1)):
+        if role == SKIP and name and refers.sum() >= max(len(own) / 2, 0.9 * (len(values.filter(values != "")) - 1)):
             raise InputError(
                 f"{table.source}: the column {name!r} names other rows' terms. If those are the parents, give "
                 f"--columns id=NAME,label=NAME,parent={name}. If not, give --columns without it."

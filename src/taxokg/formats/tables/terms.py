@@ -36,7 +36,7 @@ def read_terms(table: pl.DataFrame, source: object) -> KnowledgeBase:
 
 def key_roles(roles: list[str]) -> dict[str, str]:
     """Which of a table's roles serve as the `id` and, if there is one, the `label`."""
-    names = [role for role in ("id", "child", "label") if role in roles]
+    names: list[str] = [role for role in ("id", "child", "label") if role in roles]
     if "tree" in roles and "id" not in roles:
         names.insert(0, "tree")
     return dict(zip(["id", "label"], names, strict=False))

@@ -51,6 +51,14 @@ def term_table(kb: KnowledgeBase) -> pl.DataFrame:
     return table.drop(name for name in table.columns[2:] if (table[name] == "").all())
 
 
+def taxonomy_table(kb: KnowledgeBase) -> pl.DataFrame:
+    """The terms with their text, and a row for each parent."""
+    terms = pl.DataFrame({"id": kb.entities.ids, "label": kb.entities.labels})
+    parents = kb.with_edges(kb.taxonomy).to_table().select(id="head", parent="tail")
+    table = terms.join(parents, "id", "left", maintain_order="left_right")
+    return table.join(term_table(kb).drop("label"), "id", "left", maintain_order="left").fill_null("")
+
+
 def table_bytes(tables: dict[str, pl.DataFrame], path: Path) -> bytes:
     """A workbook has a sheet for each of `tables`. Any other file has the first."""
     for table in tables.values():
