@@ -349,3 +349,20 @@ def test_a_later_sheet_may_use_the_same_request_numbers(plants):
     assert [id_of(plants, label) for label in ("petal", "sepal")] == ["PX:0000006", "PX:0000007"]
     with pytest.raises(InputError, match="is the id of 'root'"):
         update(plants.folder, suggestions(("PX:0000003", "is_a", "PX:0000002", "bract")))
+
+
+def test_a_request_never_replaces_the_definition_of_a_known_term(animals):
+    update(animals.folder, pl.DataFrame({"label": ["wren"], "definition": ["A small bird."]}))
+    update(animals.folder, suggestions(("wren", "is_a", "animal", "wren", "", "", "Brown.")))
+    assert animals.edited().details("wren").definition == "A small bird."
+
+
+def test_a_term_that_was_taken_back_can_be_requested_again(animals):
+    action = animals.decide(accept=[("owl", "is_a", "bird")])
+    update(animals.folder)
+    animals.undo(action)
+    assert update(animals.folder).removed_edges == 1
+    assert taxokg.complete(animals.folder, terms="owl")[0].unseen
+    animals.decide(accept=[("owl", "is_a", "animal")])
+    update(animals.folder)
+    assert Model.load(animals.folder).kb.parent_ids("owl") == ["animal"]

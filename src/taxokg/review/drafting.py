@@ -135,8 +135,6 @@ class Draft:
     def find_or_add(self, text: str, is_relation: bool = False) -> str:
         found = self.find(text, is_relation)
         if found is not None:
-            if not is_relation and text in self._requests and self.after.request_state(text) != "synonym":
-                self._add_text(found, self._requests[text])
             return found
         text = tidied_name(text)
         if not is_relation and text in self._requests:
@@ -152,7 +150,14 @@ class Draft:
             return found[0] if self.before.children(found[0]) else None
         return None
 
+    def describe_request(self, text: str) -> None:
+        """Give a term that is there already the text of its request."""
+        if text in self._requests and (term := self.find(text)) is not None:
+            is_own = self.after.requested.get(text) == term and term not in self.before.source.entities.numbers
+            self._add_text(term, self._requests[text], is_own=is_own)
+
     def _new_edge(self, edge: Edge) -> Edge:
+        self.describe_request(edge[0])
         relation = self.find_or_add(edge[1], is_relation=True)
         return self.find_or_add(edge[0]), relation, self._parent(relation, edge[2]) or self.find_or_add(edge[2])
 
@@ -196,13 +201,13 @@ class Draft:
             return
         request = self._requests.get(head, AddTerm(head))
         self.record(edits.AddSynonym(into, request.label, request=head, is_relation=is_relation))
-        has_definition = bool(self.after.names(is_relation).details(into).definition)
-        self._add_text(into, replace(request, definition="" if has_definition else request.definition))
+        self._add_text(into, replace(request, is_relation=is_relation), is_own=False)
         self._ids[head, is_relation] = into
 
-    def _add_text(self, name: str, term: AddTerm) -> None:
+    def _add_text(self, name: str, term: AddTerm, *, is_own: bool = True) -> None:
+        """A request's definition never replaces that of a term which it did not bring."""
         details = self.after.names(term.is_relation).details(name)
-        if term.definition not in ("", details.definition):
+        if term.definition not in ("", details.definition) and (is_own or not details.definition):
             self.record(edits.SetDefinition(name, term.definition, is_relation=term.is_relation))
         for synonym in dict.fromkeys(term.synonyms):
             if synonym not in details.synonyms:

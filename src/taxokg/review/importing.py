@@ -81,7 +81,7 @@ def _add_suggestions(draft: Draft, records: Records, source: object) -> int:
             if draft.before.verdicts.get(known) is False:
                 left_out += 1
             elif draft.after.has(known):
-                draft.find_or_add(head)  # which takes in the row's text
+                draft.describe_request(head)
             elif not _is_known_to_be_same(draft, known, cells.get("head_label", "")):
                 draft.accept(edge)
         except InputError as error:

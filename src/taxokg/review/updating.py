@@ -12,7 +12,7 @@ from taxokg.formats.reading import Reading
 from taxokg.kb.edited import EditedKB
 from taxokg.kb.graph import KnowledgeBase, renumbered
 from taxokg.kb.overlay import EditedNames
-from taxokg.kb.vocabulary import Vocabulary
+from taxokg.kb.vocabulary import Details, Vocabulary
 from taxokg.review.drafting import Draft
 from taxokg.review.importing import Similar, add_data
 from taxokg.review.retraining import warn_of_held_back
@@ -61,7 +61,7 @@ def update(
 
 
 def in_model_order(edited: EditedKB, model_kb: KnowledgeBase) -> KnowledgeBase:
-    """The edited knowledge base, starting with the model's names. Those that it has dropped stay, as obsolete."""
+    """The edited knowledge base, starting with the model's names. Numbers keep their meaning."""
     kb = edited.knowledge_base()
     if kb is model_kb:
         return kb
@@ -72,21 +72,27 @@ def in_model_order(edited: EditedKB, model_kb: KnowledgeBase) -> KnowledgeBase:
 
 
 def _after(old: Vocabulary, new: Vocabulary, edited: EditedNames) -> Vocabulary:
-    ids = old.ids + tuple(name for name in new.ids if name not in old.numbers)
-    details = dict(new.details)
-    for name, own in zip(old.ids, old.all_details, strict=True):
-        if name not in new.numbers:
-            successor = edited.current_id(name)
+    """A name that was merged away stays as obsolete. One that was taken back leaves a placeholder, and is free again."""
+    ids, labels, details = list(old.ids), list(old.labels), dict(new.details)
+    for number, (name, own) in enumerate(zip(old.ids, old.all_details, strict=True)):
+        successor = edited.current_id(name)
+        if name in new.numbers:
+            labels[number] = new.label_of(name)
+        elif successor in new.numbers or name in edited.source.numbers:
             details[name] = replace(own, obsolete=True, replaced_by=successor if successor in new.numbers else "")
-    return Vocabulary(ids, tuple((new if name in new.numbers else old).label_of(name) for name in ids), details)
+        else:
+            ids[number] = labels[number] = f"(withdrawn {number})"
+            details[ids[number]] = Details(obsolete=True)
+    added = [name for name in new.ids if name not in old.numbers]
+    return Vocabulary((*ids, *added), (*labels, *map(new.label_of, added)), details)
 
 
 def changes_between(old: KnowledgeBase, new: KnowledgeBase) -> Changes:
     """`new` starts with the names of `old`."""
     kept, retold = int(new.states(old.edges).sum()), 0
     for before, after in ((old.entities, new.entities), (old.relations, new.relations)):
-        texts = (zip(names.labels, names.synonyms, names.definitions, strict=True) for names in (before, after))
-        retold += sum(one != other for one, other in zip(*texts, strict=False))
+        texts = (zip(own.ids, own.labels, own.synonyms, own.definitions, strict=True) for own in (before, after))
+        retold += sum(one[0] == other[0] and one != other for one, other in zip(*texts, strict=False))
     names = len(new.entities) - len(old.entities), len(new.relations) - len(old.relations)
     return Changes(*names, len(new) - kept, len(old) - kept, retold)
 

@@ -183,13 +183,16 @@ class _View:
         self.first_parents: dict[int, list[int]] = {}  # as suggested
         self._in_taxonomy = self.kb.ends_of(self.kb.taxonomy)
         # An accepted request has an id by now, and the curator may have added terms that the placer has no number for.
-        self._ids = {term: edited.request_id(self.kb.entities.ids[term]) for term in placer.requests}
+        self._ids = {term: edited.request_id(*self._id_and_label(term)) for term in placer.requests}
         self._numbers = {name: term for term, name in self._ids.items() if name not in self.kb.entities.numbers}
         self._next_number = len(self.kb.entities)
         self.hierarchy = Hierarchy(
             cache(lambda term: list(map(self._number, edited.parents(self._id(term))))),
             cache(lambda term: list(map(self._number, edited.children(self._id(term))))),
         )
+
+    def _id_and_label(self, term: int) -> tuple[str, str]:
+        return self.kb.entities.ids[term], self.placer.request_of(term).label
 
     def _id(self, term: int) -> str:
         return self._ids[term] if term in self._ids else self.kb.entities.ids[term]
@@ -219,7 +222,7 @@ class _View:
         if self.edited.current_id(name) != name or self.edited.details(name).obsolete:
             return False
         is_request = term in self.placer.requests
-        return not is_request or self.edited.request_state(self.kb.entities.ids[term]) not in ("synonym", "dismissed")
+        return not is_request or self.edited.request_state(*self._id_and_label(term)) not in ("synonym", "dismissed")
 
     def allows(self, relation: int, term: int, other: int) -> bool:
         if term == other or (relation == IS_A and (term, other) in self._likely_same) or not self.is_open(other):

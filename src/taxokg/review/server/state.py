@@ -80,7 +80,7 @@ class ReviewState:
         for line in lines:
             if line.unseen or line.relation.id != SAME_AS:  # a known term has nothing to be merged into
                 firsts.setdefault(line.request.key, line)
-        states = {key: edited.request_state(key) for key in firsts}
+        states = {key: edited.request_state(key, line.request.label) for key, line in firsts.items()}
         waiting = [line for wanted in _WAITING for key, line in firsts.items() if states[key] == wanted][:count]
         return PlacementQueue(waiting, _cited(edited, waiting), [])
 
@@ -113,7 +113,7 @@ class ReviewState:
             facts=len(kb.facts),
             relations=[Term(kb.relations.ids[n], kb.relations.labels[n]) for n in most_used if n != IS_A],
             terms=len(self.requests),
-            terms_left=sum(edited.request_state(request.key) in _WAITING for request in self.requests),
+            terms_left=sum(edited.request_state(each.key, each.label) in _WAITING for each in self.requests),
             accepted=tally.added_edges,
             rejected=tally.rejected_suggestions + tally.removed_edges,
             pending=_pending(edited, kb),
