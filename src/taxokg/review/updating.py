@@ -72,7 +72,7 @@ def in_model_order(edited: EditedKB, model_kb: KnowledgeBase) -> KnowledgeBase:
 
 
 def _after(old: Vocabulary, new: Vocabulary, edited: EditedNames) -> Vocabulary:
-    """A name that was merged away stays as obsolete. One that was taken back leaves a placeholder, and is free again."""
+    """A name that was merged away stays as obsolete. One that was taken back leaves only a placeholder."""
     ids, labels, details = list(old.ids), list(old.labels), dict(new.details)
     for number, (name, own) in enumerate(zip(old.ids, old.all_details, strict=True)):
         successor = edited.current_id(name)
