@@ -71,7 +71,9 @@ def interrupt_at(step):
 
 
 def same_weights(first, second):
-    weights = [each.network.state_dict() | (each.judge.state_dict() if each.judge else {}) for each in (first, second)]
+    weights = [
+        each.network.state_dict() | (each.reranker.state_dict() if each.reranker else {}) for each in (first, second)
+    ]
     return all(torch.equal(weights[0][name], weights[1][name]) for name in weights[0])
 
 

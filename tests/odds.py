@@ -26,10 +26,8 @@ class OddsScorer(Scorer):
 
     def best_answers(self, anchors, relations, inverse, candidates, top, *, exclusive=False):
         self.model.calls.append((len(anchors), exclusive, self.kb))
-        return super().best_answers(anchors, relations, inverse, candidates, top)
-
-    def gap_probabilities(self, anchors, relations, inverse):
-        return np.full(len(anchors), 0.25, np.float32)
+        found = super().best_answers(anchors, relations, inverse, candidates, top)
+        return [[answer._replace(gap=0.25) for answer in answers] for answers in found]
 
     def children_to_move(self, terms, parents):
         names = self.kb.entities

@@ -5,10 +5,10 @@ from itertools import count
 from pathlib import Path
 
 import pytest
-from conftest import rows_of
+from conftest import rows_of, same_weights
 
 import taxokg
-from taxokg import InputError, Model
+from taxokg import InputError, Model, storage
 from taxokg.review.workspace import Workspace
 
 
@@ -91,5 +91,28 @@ def test_a_folder_of_format_1_opens_whole(tmp_path):
     assert sorted(map(list, rows_of(model.kb))) == expected["edges"]
     assert [[*edge, accepted] for edge, accepted in graph.verdicts.items()] == expected["decisions"]
     for name, answers in expected["answers"].items():
-        [result] = Model.load(tmp_path / name).classify("giant fish", top=3)
-        assert {answer.id: answer.score for answer in result.answers} == pytest.approx(answers, abs=0.05)
+        model = Model.load(tmp_path / name)
+        [result] = model.classify("giant fish", top=3)
+        if model.config.evidence:  # fitted again
+            assert result.answers[0].id == max(answers, key=answers.get)
+        else:
+            assert {answer.id: answer.score for answer in result.answers} == pytest.approx(answers, abs=0.05)
+
+
+@pytest.mark.parametrize("is_writable", [True, False])
+def test_a_folder_with_other_columns_is_fitted_again_once(evidence_model, tmp_path, monkeypatch, caplog, is_writable):
+    with monkeypatch.context() as patch:
+        patch.setitem(storage._COLUMNS, "candidate", ["a feature that is gone"])
+        evidence_model.save(tmp_path)
+
+    def refuse(*_):
+        raise PermissionError(13, "Permission denied")
+
+    if not is_writable:
+        monkeypatch.setattr(os, "fsync", refuse)
+    for load in range(2):
+        caplog.clear()
+        model = Model.load(tmp_path)
+        assert ("fitted again from" in caplog.text) == (load == 0 or not is_writable)
+        assert rows_of(model.kb) == rows_of(evidence_model.kb)
+        assert same_weights(model, evidence_model)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,19 +18,18 @@ from taxokg.config import Config, checked
 from taxokg.embedding.network import Network, NetworkScorer
 from taxokg.errors import InputError
 from taxokg.evaluation.protocol import Report
-from taxokg.formats.folder import read_folder, write_folder
+from taxokg.formats.folder import locked, read_folder, write_folder
 from taxokg.formats.loading import Data, load
 from taxokg.formats.queries import Request, Terms, listed, read_requests
 from taxokg.formats.stored import kb_files, kb_from_files
-from taxokg.kb.graph import IS_A, KnowledgeBase
+from taxokg.kb.graph import IS_A, Dataset, KnowledgeBase
 from taxokg.naming import OPEN, Naming
 from taxokg.queries import Options, Result, Results, answer_queries, number_queries
 from taxokg.requests import number_requests
-from taxokg.reranker.index import Index
-from taxokg.reranker.judge import Judge
-from taxokg.reranker.scorer import EvidenceScorer
+from taxokg.reranker.index import GraphIndex
+from taxokg.reranker.scorer import Reranker, RerankerScorer
 from taxokg.scorer import Scorer
-from taxokg.storage import learned_files, learned_parts
+from taxokg.storage import FORMAT_1_RERANKER, is_out_of_date, learned_files, learned_parts, stored_text_encoder
 from taxokg.text.embeddings import texts
 
 log = logging.getLogger("taxokg")
@@ -42,7 +42,7 @@ class Model:
     config: Config
     kb: KnowledgeBase
     network: Network | None  # None for the models that only count
-    judge: Judge | None = None  # of the models that weigh evidence
+    reranker: Reranker | None = None  # of the default model
     validation: Report | None = None
     history: list[dict[str, Any]] = field(default_factory=list)
 
@@ -93,7 +93,7 @@ class Model:
         """Scores over `kb`, which must start with this model's names and may have more names and edges."""
         if kb is self.kb:
             return self._own_scorer
-        return self._new_scorer(kb, self._own_scorer if kb.edges is self.kb.edges else None)
+        return self._own_scorer.widened(kb) if kb.edges is self.kb.edges else self._new_scorer(kb)
 
     def updated(self, kb: KnowledgeBase) -> Model:
         """The model for `kb`, which starts with this one's names. Nothing is trained: new edges are evidence."""
@@ -114,34 +114,56 @@ class Model:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model's folder. It may replace a model, and nothing else."""
-        description = {"config": self.config.model_dump(), "validation": self.validation, "history": self.history}
-        write_folder(Path(folder), description, kb_files(self.kb) | learned_files(self.network, self.judge))
+        write_folder(Path(folder), self._description(), kb_files(self.kb) | learned_files(self.network, self.reranker))
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Model:
+        """A default model that was saved with other features is fitted again, once, from its own knowledge base."""
         description, files = read_folder(Path(folder))
         try:
             config, kb = checked(description["config"]), kb_from_files(files)
-            return cls(config, kb, *learned_parts(config, kb, files), description["validation"], description["history"])
+            if not is_out_of_date(config, files):
+                network, reranker = learned_parts(config, kb, files)
+                return cls(config, kb, network, reranker, description["validation"], description["history"])
         except (KeyError, TypeError, RuntimeError, InputError) as error:
             raise InputError(
                 f"{folder}: model.json does not fit the model. Restore the folder, or train again."
             ) from error
+        return _refitted(Path(folder), config, kb, files)
+
+    def _description(self) -> dict[str, Any]:
+        return {"config": self.config.model_dump(), "validation": self.validation, "history": self.history}
 
     @cached_property
     def _own_scorer(self) -> Scorer:
-        return self._new_scorer(self.kb, None)
+        return self._new_scorer(self.kb)
 
-    def _new_scorer(self, kb: KnowledgeBase, earlier: Scorer | None) -> Scorer:
-        """`earlier` is a scorer for the same edges among fewer names."""
+    def _new_scorer(self, kb: KnowledgeBase) -> Scorer:
         if self.network is None:
             from taxokg.embedding.counting import COUNTING
 
             return COUNTING[self.config.decoder](kb)
-        view = self.network.view(kb)
-        if self.judge is None or view.text_embeddings is None:
-            return NetworkScorer(self.network, view, earlier if isinstance(earlier, NetworkScorer) else None)
-        if not isinstance(earlier, EvidenceScorer):
-            return EvidenceScorer(Index.of(kb, view.text_embeddings), NetworkScorer(self.network, view), self.judge)
-        embedding = NetworkScorer(self.network, view, earlier.embedding)
-        return EvidenceScorer(earlier.index.widened(kb, view.text_embeddings), embedding, self.judge)
+        embedding = NetworkScorer(self.network, self.network.view(kb))
+        if self.reranker is None:
+            return embedding
+        assert embedding.view.text_embeddings is not None
+        return RerankerScorer(GraphIndex.of(kb, embedding.view.text_embeddings, embedding), self.reranker)
+
+
+def _refitted(folder: Path, config: Config, kb: KnowledgeBase, files: dict[str, bytes]) -> Model:
+    """The embedding model is fitted again too, since the ranker needs edges that it has not seen."""
+    from taxokg.embedding.training.run import Job
+    from taxokg.train import fit_default
+
+    log.warning("%s was saved with other features, so it is being fitted again from its knowledge base.", folder)
+    config = config.model_copy(update={"device": "cpu"})
+    model = fit_default(config, stored_text_encoder(files), Dataset(kb), Job(time.monotonic()))
+    assert model is not None
+    try:
+        with locked(folder):
+            if read_folder(folder)[1] == files:  # else another process has saved a model meanwhile
+                kept = {name: content for name, content in files.items() if name != FORMAT_1_RERANKER}
+                write_folder(folder, model._description(), kept | learned_files(model.network, model.reranker))
+    except OSError as error:
+        log.warning("%s cannot be written (%s), so it will be fitted again next time too.", folder, error.strerror)
+    return model

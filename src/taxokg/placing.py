@@ -99,11 +99,8 @@ class Ranking:
         scorer, anchors, relations = self.scorer, np.array(wanted), np.full(len(wanted), self.relation)
         answers = scorer.best_answers(anchors, relations, self.inverse, self.candidates, top, exclusive=self.exclusive)
         unsure = np.flatnonzero((relations != IS_A) | (scorer.kb.adjacency.sizes(anchors, UP) > 0))
-        if scorer.calibrated and not self.inverse and len(unsure):
-            for row, gap in zip(
-                unsure, scorer.gap_probabilities(anchors[unsure], relations[unsure], False), strict=True
-            ):
-                answers[row] = [answer._replace(score=_times(answer.score, float(gap))) for answer in answers[row]]
+        for row in () if self.inverse else unsure:
+            answers[row] = [answer._replace(score=_times(answer.score, answer.gap)) for answer in answers[row]]
         self._answers.update((anchor, (top, own)) for anchor, own in zip(wanted, answers, strict=True))
 
 

@@ -221,7 +221,7 @@ class _Answerer:
         picks = []
         for row, answers in zip(rows, best, strict=True):
             known = self._known(row, position, candidates) if self.options.include_known else []
-            picks.append((known + [_Pick(entity, score, False, why) for entity, score, why in answers])[:top])
+            picks.append((known + [_Pick(each.entity, each.score, False, each.reasons) for each in answers])[:top])
         return picks
 
     def _entities(self, as_parents: bool) -> Ints:

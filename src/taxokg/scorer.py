@@ -34,6 +34,7 @@ class Scored(NamedTuple):
     entity: int
     score: float
     reasons: Sequence[Reason] = ()
+    gap: float = 1.0  # the chance that its query lacks an answer at all
 
 
 class Scorer:
@@ -42,6 +43,10 @@ class Scorer:
     kb: KnowledgeBase
     calibrated = False  # whether the scores are log odds, given that the query lacks an answer
     team: Team = ALONE  # each of whose workers scores its share of the entities
+
+    def widened(self, kb: KnowledgeBase) -> Scorer:
+        """The scorer for the same edges among more names."""
+        return type(self)(kb)  # type: ignore[call-arg]
 
     def _scores(self, anchors: Ints, relations: Ints, inverse: bool, candidates: Ints) -> Floats:
         """`candidates` has one row that all queries share, or one row a query."""
@@ -66,7 +71,15 @@ class Scorer:
         return self.score_triples(edges)
 
     def best_answers(
-        self, anchors: Ints, relations: Ints, inverse: bool, candidates: Ints, top: int, *, exclusive: bool = False
+        self,
+        anchors: Ints,
+        relations: Ints,
+        inverse: bool,
+        candidates: Ints,
+        top: int,
+        *,
+        exclusive: bool = False,
+        explained: bool = True,
     ) -> list[list[Scored]]:
         """For each query, its best `top` of `candidates` that the knowledge base does not state, with their reasons.
 
@@ -91,10 +104,6 @@ class Scorer:
     def children_to_move(self, terms: Ints, parents: Ints) -> list[list[Scored]]:
         """For each new term, the children of its parent that would belong under it, best first. Often none."""
         return [[] for _ in terms]
-
-    def gap_probabilities(self, anchors: Ints, relations: Ints, inverse: bool) -> Floats:
-        """For each query, the chance that it lacks an answer at all."""
-        return np.ones(len(anchors), np.float32)
 
     def explain(self, edges: Ints) -> list[list[Reason]]:
         """The reasons for each edge as a whole."""

@@ -1,44 +1,45 @@
-"""From data to a model."""
+"""From data to a model. `fit_default` is the default model's pipeline, from top to bottom."""
 
-import hashlib
 import logging
 import os
 import tempfile
 import time
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from taxokg.config import Config, checked
 from taxokg.embedding.counting import COUNTING
-from taxokg.embedding.network import Network
-from taxokg.embedding.phrases import vocabulary_of
 from taxokg.embedding.presets import resolve
-from taxokg.embedding.training.distributed import ALONE, Team, joined
-from taxokg.embedding.training.memory import needs, require_room
-from taxokg.embedding.training.plan import plan, validation_evaluator
-from taxokg.embedding.training.process import recycled_memory, usable_device
-from taxokg.embedding.training.trainer import OnProgress, Trainer
+from taxokg.embedding.training.plan import validation_evaluator
+from taxokg.embedding.training.run import Job, OnProgress, configure, is_first_worker, train_network
 from taxokg.errors import InputError
 from taxokg.formats.folder import checkpoint_path, require_replaceable
 from taxokg.formats.loading import Data, load
 from taxokg.formats.output import remove_leavings
 from taxokg.kb.graph import Dataset, KnowledgeBase
 from taxokg.kb.splits import validation_split
+from taxokg.kernels.jit import has_bfloat16
 from taxokg.model import Model
-from taxokg.reranker.fitting import Clock, fit_judge
+from taxokg.reranker.calibration import calibration
+from taxokg.reranker.domain import fit_domain_tests
+from taxokg.reranker.examples import Examples
+from taxokg.reranker.fitting import fit
+from taxokg.reranker.prior import prior_ranker
+from taxokg.reranker.scorer import Reranker
+from taxokg.reranker.training import MOST_QUERIES, Split, training_examples, validation_examples, validation_report
 from taxokg.review.retraining import save_trained, with_edits
-from taxokg.text.embeddings import TextEmbeddings, names_have_meaning
-from taxokg.text.encoder import NO_TEXT_MODEL, TextEncoder
+from taxokg.text.encoder import TextEncoder
 
 log = logging.getLogger("taxokg")
 
-# Kept back from a time limit, to save the model and leave.
-_CLOSING_SECONDS = 1.5
-_SAVED_VALUES_A_SECOND = 5e7
-_MOST_UNKNOWN = 0.1  # share of the pieces of names
-_EMBEDDING_SHARE = 0.4  # of a time limit, where evidence takes the rest
+_PASSES, _RATE = 3, 0.004  # of the ranker
+_MOST_REPORTED, _FEWEST_REPORTED = 1500, 20  # terms, and facts
+_FEWEST_BATCHES = 3
 
 
 def train(
@@ -57,9 +58,9 @@ def train(
     `output`, an interrupted run leaves a checkpoint for `resume`. The time limit counts from `started`, a reading
     of `time.monotonic` that is now unless given.
     """
-    started = time.monotonic() if started is None else started
     stated = checked((config.model_dump(exclude_unset=True) if config else {}) | settings)
-    model = _train(ALONE, data, output, stated, resume, on_progress, started)
+    job = Job(time.monotonic() if started is None else started, resume=resume, on_progress=on_progress)
+    model = _train(data, None if output is None else Path(output), stated, job)
     assert model is not None
     return model
 
@@ -68,141 +69,128 @@ def train_together(
     data: Data, output: Path, config: Config, resume: bool, on_progress: OnProgress | None, started: float
 ) -> Model | None:
     """`train` for each process that torchrun starts. The first one saves the model and returns it."""
-    with joined(usable_device(config.device), _nearest_folder(output)) as team:
-        config = checked(config.model_dump(exclude_unset=True) | {"device": team.device})
-        return _train(team, data, output, config, resume, on_progress, started)
+    return _train(data, output, config, Job(started, resume=resume, on_progress=on_progress, distributed=True))
 
 
-def _train(
-    team: Team,
-    data: Data,
-    output: str | os.PathLike[str] | None,
-    stated: Config,
-    resume: bool,
-    on_progress: OnProgress | None,
-    started: float,
-) -> Model | None:
+def _train(data: Data, output: Path | None, stated: Config, job: Job) -> Model | None:
     resolve(stated, has_text=True)  # a wrong setting is reported before any data is read
-    checkpoint = _prepare(Path(output)) if output is not None else None
-    if resume and not (checkpoint and checkpoint.exists()):
-        raise InputError(f"There is no checkpoint to resume for {output}. Train without --resume.")
-    # When torchrun restarts its workers after a failure, it repeats their command.
-    resume |= team.size > 1 and bool(team.latest(_is_restart() and bool(checkpoint and checkpoint.exists())))
-    if checkpoint and checkpoint.exists() and not resume:
-        log.warning("Starting afresh, over an interrupted run. To go on with that one, stop now and add --resume.")
+    job = replace(job, checkpoint=_checkpoint_for(output, job.resume))
     source = load(data)
     given = with_edits(source, output)
     if not len(given.train):
         raise InputError("There are no training edges. Give a file of triples, or a folder with a training file.")
-    if len(given.train.entities) < team.size:
-        raise InputError(f"{team.size} workers are more than there are entities. Train with fewer.")
-    config = resolve(stated, given.train.has_text, len(given.train.entities), len(given.train))
-    config = config.model_copy(update={"device": usable_device(config.device)})
-    edges, valid = validation_split(given, config.seed)
-    model: Model | None
+    config, text_encoder = configure(stated, given.train)
     if config.decoder in COUNTING:
-        model = None if team.rank else _count(config, given.train, edges, valid)
+        model = _count(config, given) if not job.distributed or is_first_worker() else None
     else:
-        with torch.random.fork_rng([config.device] if config.device.startswith("cuda") else []), torch.enable_grad():
-            network = _new_network(config, given.train, team)
-            trainer = Trainer(network, _digest(config, given), checkpoint, started, _time_to_train(network, team), team)
-            if resume and checkpoint:
-                trainer.resume(checkpoint)
-            model = _learn(trainer, given.train, edges, valid, on_progress or (lambda *_: None))
-    if model and output is not None and checkpoint:
+        model = (fit_default if config.evidence else _fit_embedding)(config, text_encoder, given, job)
+    if model and output and job.checkpoint:
         save_trained(model, source.train, output)
-        checkpoint.unlink(missing_ok=True)
-        remove_leavings(checkpoint)
+        job.checkpoint.unlink(missing_ok=True)
+        remove_leavings(job.checkpoint)
     return model
 
 
-def _is_restart() -> bool:
-    return int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0)) > 0
+def fit_default(config: Config, text_encoder: TextEncoder | None, data: Dataset, job: Job) -> Model | None:
+    """Each step learns from edges that those before it have not seen, and none is changed afterwards."""
+    # Split: some edges for validation, and some more for the ranker.
+    split = Split.of(data, config)
 
-
-def _new_network(config: Config, kb: KnowledgeBase, team: Team) -> Network:
-    vocabulary = vocabulary_of(kb) if config.encoder == "tokens" else ()
-    has_phrases = config.evidence or config.text_model != NO_TEXT_MODEL
-    reads_text = has_phrases and names_have_meaning(kb)
-    require_room(config, needs(config, kb, len(vocabulary), reads_text, team.size))
-    text_embeddings = _meanings(config, kb, reads_text) if has_phrases else None
-    torch.manual_seed(config.seed)
-    return Network(config, kb, vocabulary, text_embeddings, team).to(config.device)
-
-
-def _meanings(config: Config, kb: KnowledgeBase, reads_text: bool) -> TextEmbeddings:
-    if not reads_text:
-        log.info("The names look like ids, not words, so no text model reads them.")
-        return TextEmbeddings.of(kb, None)
-    encoder = TextEncoder.fetch(config.text_model)
-    if encoder.unknown_shares(kb.entities.labels[:: len(kb.entities) // 1000 + 1]).mean() > _MOST_UNKNOWN:
-        log.warning(
-            "The text model cannot read many of these names, so their spelling stands in. For their meaning, "
-            "add --set text_model=paraphrase-multilingual-MiniLM-L12-v2."
-        )
-    return TextEmbeddings.of(kb, encoder)
-
-
-def _learn(
-    trainer: Trainer, whole: KnowledgeBase, edges: KnowledgeBase, valid: KnowledgeBase, on_progress: OnProgress
-) -> Model | None:
-    network, limit, judge, report = trainer.network, trainer.limit, None, None
-    stages, is_first = plan(network, whole, edges, valid, trainer.team), trainer.team.rank == 0
-    if network.config.evidence:
-        # The judge is made before any validation edge returns, and a resumed run must find the network as it was then.
-        clock = Clock(None if limit is None else trainer.started + limit, on_progress)
-        trainer.limit = None if limit is None else limit - trainer.team.latest(clock.share(1 - _EMBEDDING_SHARE) or 0)
-        trainer.fit([stage for stage in stages if not stage.continues], on_progress)
-        trainer.save()
-        trainer.go_on_alone()
-        if not is_first:
-            return None
-        trainer.limit, trainer.checkpoint = limit, None
-        torch.manual_seed(network.config.seed)
-        with recycled_memory():
-            judge, report = fit_judge(network, edges, valid, clock)
-    state = trainer.fit(stages, on_progress)
-    trainer.go_on_alone()
-    if not is_first:
+    # Encode: tune the text encoder, or else learn an embedding of the ids.
+    trained = train_network(config, text_encoder, data, split.learned, KnowledgeBase(), replace(job, time_share=0.45))
+    if trained is None:
         return None
-    log.info("Trained %s in %.0f s.", network.config.model, state.seconds)
-    return Model(network.config, whole, network.cpu().eval(), judge, report or state.validation, state.history)
+    network, clock = trained.network, _Clock(job, config.time_limit)
+    assert network.text_embeddings is not None
+
+    with torch.random.fork_rng(devices=[]), torch.enable_grad():
+        torch.default_generator.manual_seed(config.seed)
+        reranker = Reranker(prior_ranker(), network.text_embeddings.entities.shape[1])
+
+        # Retrieve, and compute the features: hidden edges become queries with shortlists.
+        expected = min(2 * len(split.train), MOST_QUERIES)
+        examples = clock.gather("Gathering evidence", training_examples(split, network), expected, 0.45)
+
+        # Rank: go on from the prior.
+        if examples:
+            clock.report("Fitting the ranker", 0, f"{len(examples):,} queries")
+            reranker.ranker.choose_relations(examples.batch.relations)
+            bfloat16 = config.bfloat16 and has_bfloat16()
+            fit(reranker.ranker, examples, passes=_PASSES, rate=_RATE, seconds=clock.share(0.35), bfloat16=bfloat16)
+        del examples
+
+    # Calibrate, on the validation edges and on names that do not belong.
+    tests = fit_domain_tests(split.whole, network.text_embeddings, config.seed)
+    reranker.domain_tests.copy_(torch.from_numpy(tests))
+    report = None
+    if len(split.valid):
+        started = time.monotonic()
+        if examples := clock.gather("Validating", validation_examples(split, network), 2 * len(split.valid), 0.4):
+            reranker.calibration.copy_(torch.from_numpy(calibration(reranker.ranker, examples)))
+        pace, seconds = len(examples or ()) / (time.monotonic() - started + 1e-9), clock.share(0.15)
+        most = _MOST_REPORTED if seconds is None else np.clip(pace * seconds, _FEWEST_REPORTED, _MOST_REPORTED)
+        report = validation_report(split, network, reranker, int(most))
+    log.info("Trained %s in %.0f s.", config.model, time.monotonic() - job.started)
+    return Model(network.config, data.train, network, reranker, report, trained.history)
 
 
-def _prepare(output: Path) -> Path:
-    """Fail now, not after training, if the model cannot be saved. Returns where its checkpoint goes."""
-    require_replaceable(output)
-    try:
-        tempfile.TemporaryFile(dir=_nearest_folder(output)).close()
-    except OSError as error:
-        raise InputError(f"{output}: cannot be written ({error.strerror}). Choose another path.") from error
-    return checkpoint_path(output)
+def _fit_embedding(config: Config, text_encoder: TextEncoder | None, data: Dataset, job: Job) -> Model | None:
+    trained = train_network(config, text_encoder, data, *validation_split(data, config.seed), job)
+    if trained is None:
+        return None
+    log.info("Trained %s in %.0f s.", config.model, time.monotonic() - job.started)
+    return Model(trained.network.config, data.train, trained.network, None, trained.validation, trained.history)
 
 
-def _nearest_folder(output: Path) -> Path:
-    return next(folder for folder in (output.resolve(), *output.resolve().parents) if folder.exists())
-
-
-def _count(config: Config, whole: KnowledgeBase, edges: KnowledgeBase, valid: KnowledgeBase) -> Model:
+def _count(config: Config, data: Dataset) -> Model:
+    edges, valid = validation_split(data, config.seed)
     if not len(valid):
-        return Model(config, whole, None)
+        return Model(config, data.train, None)
     evaluator = validation_evaluator(edges, valid, config.seed)
-    return Model(config, whole, None, None, evaluator.evaluate(COUNTING[config.decoder](evaluator.kb), top=0)[0])
+    return Model(config, data.train, None, None, evaluator.evaluate(COUNTING[config.decoder](evaluator.kb), top=0)[0])
 
 
-def _time_to_train(network: Network, team: Team) -> float | None:
-    limit = network.config.time_limit
-    values = team.size * team.latest(sum(parameter.numel() for parameter in network.parameters()))
-    return None if limit is None else limit - _CLOSING_SECONDS - values / _SAVED_VALUES_A_SECOND
+def _checkpoint_for(output: Path | None, resume: bool) -> Path | None:
+    """Fail now, not after training, if the model cannot be saved or there is nothing to resume."""
+    checkpoint = None
+    if output is not None:
+        require_replaceable(output)
+        nearest = next(folder for folder in (output.resolve(), *output.resolve().parents) if folder.exists())
+        try:
+            tempfile.TemporaryFile(dir=nearest).close()
+        except OSError as error:
+            raise InputError(f"{output}: cannot be written ({error.strerror}). Choose another path.") from error
+        checkpoint = checkpoint_path(output)
+    is_interrupted = checkpoint is not None and checkpoint.exists()
+    if resume and not is_interrupted:
+        raise InputError(f"There is no checkpoint to resume for {output}. Train without --resume.")
+    if is_interrupted and not resume:
+        log.warning("Starting afresh, over an interrupted run. To go on with that one, stop now and add --resume.")
+    return checkpoint
 
 
-def _digest(config: Config, data: Dataset) -> str:
-    """What must be the same for a run to resume."""
-    digest = hashlib.sha256(
-        config.model_dump_json(exclude={"device", "time_limit", "memory_limit", "checkpoint_seconds"}).encode()
-    )
-    digest.update(bytes([config.time_limit is None]))  # the limit may change, but it can be all that ends the run
-    for kb in (data.train, data.valid):
-        digest.update(repr((kb.entities, kb.relations)).encode())
-        digest.update(kb.edges.data)
-    return digest.hexdigest()
+class _Clock:
+    """Shares out what is left of a time limit, and reports progress."""
+
+    def __init__(self, job: Job, limit: float | None) -> None:
+        self._deadline = None if limit is None else job.started + limit
+        self.report: OnProgress = job.on_progress or (lambda *_: None)
+
+    def share(self, share: float) -> float | None:
+        """That share of the seconds left."""
+        return None if self._deadline is None else max(self._deadline - time.monotonic(), 1e-3) * share
+
+    def gather(self, stage: str, batches: Iterable[Examples], expected: int, share: float) -> Examples | None:
+        """As many examples as that share of the time allows, and some in any case."""
+        seconds, started = self.share(share), time.monotonic()
+
+        def in_time() -> Iterator[Examples]:
+            count = 0
+            for number, batch in enumerate(batches, 1):
+                yield batch
+                count += len(batch)
+                self.report(stage, min(count / expected, 1), f"{count:,} queries")
+                if seconds is not None and time.monotonic() - started > seconds and number >= _FEWEST_BATCHES:
+                    return
+
+        return Examples.joined(in_time(), expected)

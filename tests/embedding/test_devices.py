@@ -52,7 +52,7 @@ def test_a_model_trains_on_another_device_and_loads_on_the_cpu(toy, tmp_path, se
     model = Model.load(tmp_path / "model")
     assert model.config.device == ("cuda" if HAS_GPU else "meta")
     assert model.classify("drib1 bird", include_known=True)[0].answers[0].id == "bird"
-    if not model.judge:
+    if not model.reranker:
         on_cpu = taxokg.evaluate(model, Dataset(toy, toy), split="valid")["facts"]["mrr"]
         assert model.validation["facts"]["mrr"] == pytest.approx(on_cpu, abs=0.02)
         assert on_cpu > 0.3

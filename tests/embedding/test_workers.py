@@ -9,7 +9,7 @@ import psutil
 import pytest
 from conftest import knowledge_base, rows_of
 from safetensors import safe_open
-from test_evidence import world_rows
+from test_default_model import world_rows
 
 import taxokg
 from taxokg import Model

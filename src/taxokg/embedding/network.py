@@ -221,6 +221,9 @@ class NetworkScorer(Scorer):
         if network.config.is_bi_encoder:
             self.candidates = self._filled(earlier.candidates if earlier else None, fresh, Role.CANDIDATE)
 
+    def widened(self, kb: KnowledgeBase) -> "NetworkScorer":
+        return NetworkScorer(self.network, self.network.view(kb), self)
+
     @cached_property
     def anchor_vectors(self) -> Floats:
         """Each entity as an anchor, at unit length."""

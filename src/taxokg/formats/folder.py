@@ -19,11 +19,11 @@ from filelock import FileLock
 from taxokg.errors import InputError
 from taxokg.formats.output import Content, write_file, written_beside
 
-FORMAT = 1
+FORMAT = 2  # format 1 differs in its reranker, which is fitted again, and lacks what has a default
 MANIFEST = "model.json"
 _KIND = "taxokg model"
 _OWN_FILE = re.compile(
-    r"(names|graph|tokens|weights|phrases|judge|text|source)-[0-9a-f]{16}\.(json|safetensors|zip|gz)"
+    r"(names|graph|tokens|weights|phrases|reranker|columns|judge|text|source)-[0-9a-f]{16}\.(json|safetensors|zip|gz)"
     r"|\..+\.[0-9a-f]{8}\.partial"
 )
 _LOCK, _CHECKPOINT = ".lock", ".checkpoint.safetensors"
@@ -112,9 +112,9 @@ def _manifest(folder: Path) -> dict[str, Any]:
         ) from error
     if not isinstance(manifest, dict) or manifest.get("kind") != _KIND or not isinstance(manifest.get("sha256"), dict):
         raise InputError(f"{folder}: is not a taxokg model. Give a folder that `taxokg train` wrote.")
-    if manifest.get("format") != FORMAT:
+    if manifest.get("format") not in range(1, FORMAT + 1):
         raise InputError(
-            f"{folder}: has format {manifest.get('format')}, and this version reads {FORMAT}. Upgrade taxokg."
+            f"{folder}: has format {manifest.get('format')}, and this version reads up to {FORMAT}. Upgrade taxokg."
         )
     return manifest
 

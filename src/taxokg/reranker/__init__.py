@@ -1,1 +1,1 @@
-"""The default model: signals from the graph and from text, the network that combines them, and their reasons."""
+"""The default model: retrieve a shortlist, describe each candidate by features, rank them and calibrate."""

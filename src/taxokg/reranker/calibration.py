@@ -1,51 +1,43 @@
-"""From the scores on a shortlist to the log odds that each candidate is a missing answer, and that any is."""
+"""Platt scaling of the ranker's log odds, on validation edges that nothing else was fitted on."""
 
+import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from scipy.special import expit
 
-from taxokg.reranker.combiner import EMPTY
-from taxokg.reranker.sheets import BY_EMBEDDING, BY_SIGNALS, SITUATIONS, Sheets
-from taxokg.reranker.shortlist import FEATURES
+from taxokg.arrays import Floats, Reals
+from taxokg.reranker.examples import Examples
+from taxokg.reranker.feature_batch import KINDS
+from taxokg.reranker.fitting import asked_for_odds
+from taxokg.reranker.ranker import Ranker
 
-
-class Calibrator(nn.Module):
-    """Beta calibration of a candidate's softmax share. The question sets the curve, which never changes the order."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        last = nn.Linear(24, 3)
-        for weights in last.parameters():
-            nn.init.zeros_(weights)
-        self.curve = nn.Sequential(nn.Linear(SITUATIONS + 2, 24), nn.SiLU(), last)
-
-    def forward(self, scores: Tensor, situations: Tensor) -> Tensor:
-        # A candidate that is only there because it was asked about takes no share from the others.
-        asked, retrieved = scores.tensor_split([max(scores.shape[1] - BY_EMBEDDING - BY_SIGNALS, 0)], 1)
-        total = retrieved.logsumexp(1, keepdim=True).clamp(min=EMPTY / 100)
-        logs = retrieved - total
-        outline = torch.stack([-(logs.exp() * logs).sum(1) / 2, logs.amax(1).clamp(min=-6) / 2], 1)
-        slope, bend, shift = self.curve(torch.cat([situations, outline], 1))[..., None].unbind(1)
-        logs = torch.cat([functional.logsigmoid(asked - total), logs], 1)
-        return slope.exp() * logs - bend.exp() * (1.05 - logs.exp()).log() + shift
+UNCHANGED = (1.0, 0.0)  # slope and shift
+_TOP = 10
+_STIFFNESS = np.array([60.0, 15.0])  # so that a few examples move little
 
 
-class GapFinder(nn.Module):
-    """The log odds that a question lacks an answer at all, in a knowledge base that lacks one edge in ten."""
+@torch.no_grad()
+def calibration(ranker: Ranker, examples: Examples) -> Floats:
+    """A slope and a shift for each kind of query, from its best answers."""
+    rows = torch.arange(len(examples)).split(128)
+    odds, places = torch.cat([ranker(examples.batch.take(each)).log_odds for each in rows]).topk(_TOP)
+    counts = (examples.batch.candidates.gather(1, places) >= 0) & asked_for_odds(examples)[:, None]
+    right, curves = examples.right.gather(1, places), []
+    for kind in KINDS:
+        own = counts & (examples.batch.kinds == kind)[:, None]
+        inputs = np.column_stack([odds[own].clamp(min=-20), np.ones(int(own.sum()))])
+        curves.append(logistic_regression(inputs, right[own].numpy(), np.array(UNCHANGED), _STIFFNESS))
+    return np.array(curves, np.float32).clip([0.2, -np.inf]).astype(np.float32)
 
-    def __init__(self) -> None:
-        super().__init__()
-        last = nn.Linear(16, 1)
-        nn.init.zeros_(last.weight)
-        nn.init.constant_(last.bias, -2)
-        self.layers = nn.Sequential(nn.Linear(SITUATIONS + len(FEATURES) + 1, 16), nn.SiLU(), last)
 
-    def forward(self, outlines: Tensor) -> Tensor:
-        return self.layers(outlines)[:, 0]
-
-
-def outlines(scores: Tensor, sheets: Sheets) -> Tensor:
-    """What a GapFinder reads: the question, the signals behind its likely answers, and how clear the best one is."""
-    shares = scores.softmax(1)
-    signals = (shares[:, None].to(sheets.features.dtype) @ sheets.features)[:, 0].float()
-    return torch.cat([sheets.situations, signals, shares.amax(1, keepdim=True)], 1)
+def logistic_regression(
+    inputs: Reals, targets: np.ndarray, start: Reals, stiffness: Reals, weights: Reals | float = 1.0
+) -> Reals:
+    """The coefficients, with a Gaussian prior around `start`. Newton's steps are capped, so that none overshoots."""
+    coefficients = start.copy()
+    for _ in range(50):
+        chances = expit(inputs @ coefficients)
+        gradient = inputs.T @ (weights * (chances - targets)) + stiffness * (coefficients - start)
+        hessian = (inputs.T * (weights * chances * (1 - chances))) @ inputs + np.diag(stiffness)
+        step = np.linalg.solve(hessian, gradient)
+        coefficients -= step / max(np.abs(step).max(), 1)
+    return coefficients

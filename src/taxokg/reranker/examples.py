@@ -1,4 +1,4 @@
-"""Sheets whose right answers are known."""
+"""Feature batches whose right answers are known."""
 
 from __future__ import annotations
 
@@ -9,31 +9,32 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from taxokg.arrays import Bools
-from taxokg.reranker.hiding import Fold
-from taxokg.reranker.index import Index
-from taxokg.reranker.links import UP
-from taxokg.reranker.sheets import BY_SIGNALS, Batch, Sheets, best_of, chunks, embedded, sheets_of
-from taxokg.scorer import Scorer
+from taxokg.embedding.network import Network, NetworkScorer
+from taxokg.kb.graph import KnowledgeBase
+from taxokg.reranker.feature_batch import FeatureBatch, featurize, map_batches
+from taxokg.reranker.folds import Fold
+from taxokg.reranker.index import GraphIndex
 
 
 class Examples(NamedTuple):
-    sheets: Sheets
-    right: Tensor  # question x place
-    given: Tensor
-    lacking: Tensor  # whether the question has a hidden answer, on its shortlist or not
-    stands_for: Tensor  # how many questions that lack nothing there are, for each one asked beside this one
+    batch: FeatureBatch
+    right: Tensor  # query x place
+    lacking: Tensor  # whether the query has a hidden answer, on its shortlist or not
+    gap_offsets: Tensor  # as in `Fold`
 
-    def take(self, rows: Tensor) -> Examples:
-        return Examples(self.sheets.take(rows), *(values[rows] for values in self[1:]))
+    def __len__(self) -> int:
+        return len(self.right)
+
+    def take(self, rows: Tensor | slice) -> Examples:
+        return Examples(self.batch.take(rows), self.right[rows], self.lacking[rows], self.gap_offsets[rows])
 
     @classmethod
-    def joined(cls, parts: Iterable[Examples], expected: int = 0) -> Examples:
+    def joined(cls, parts: Iterable[Examples], expected: int = 0) -> Examples | None:
         """Each part is copied as it comes. Kept until the end, they would pin four times their size in the heap."""
         columns: list[Tensor] = []
-        count, sheet_columns = 0, len(Sheets._fields)
+        count = 0
         for part in parts:
-            own, stop = [*part.sheets, *part[1:]], count + len(part.given)
+            own, stop = [*part.batch, part.right, part.lacking, part.gap_offsets], count + len(part)
             columns = columns or [values.new_empty(2 * expected, *values.shape[1:]) for values in own]
             for column, values in zip(columns, own, strict=True):
                 if stop > len(column):
@@ -41,33 +42,28 @@ class Examples(NamedTuple):
                 column[count:stop] = values
             count = stop
         columns = [column[:count] for column in columns]
-        return cls(Sheets(*columns[:sheet_columns]), *columns[sheet_columns:])
+        return cls(FeatureBatch(*columns[:-3]), *columns[-3:]) if count else None
 
 
-def examples(
-    index: Index, fold: Fold, concepts: Bools, entities: Bools, embedding: Scorer | None = None
-) -> Iterator[Examples]:
-    """The questions of a fold, in chunks. `index` must lack its hidden edges.
+def fold_index(kb: KnowledgeBase, whole: KnowledgeBase, network: Network, with_embedding: bool) -> GraphIndex:
+    """For `kb`, which has the names of `whole` and perhaps more, but other edges and perhaps less text."""
+    assert network.text_embeddings is not None
+    text = network.text_embeddings.widened(kb)
+    if kb.entities.details is not whole.entities.details:
+        bare = [whole.entities.numbers[name] for name in whole.entities.details if name not in kb.entities.details]
+        text = text.reread(kb.entities, np.array(bare, np.int64))
+    return GraphIndex.of(kb, text, NetworkScorer(network, network.view(kb)) if with_embedding else None)
 
-    The kinds of question take turns, so that a caller who stops early has some of each.
-    """
-    count, base, hidden = len(entities), 2 * len(index.kb.relations), fold.hidden
-    relations, given = np.unique(np.concatenate([hidden[:, :2], fold.whole])[:, ::-1], axis=0).T
-    right = np.unique((hidden[:, 0] * base + hidden[:, 1]) * count + hidden[:, 2])
-    lacking = np.isin(given * base + relations, right // count)
-    stands_for = np.array(fold.stands_for, np.float32)[(relations == UP).astype(np.int64)]
-    kinds = np.where(relations == UP, 0, 1 + relations % 2)
-    rng, queue = np.random.default_rng(0), []
-    for kind in range(3):
-        own = list(chunks(np.flatnonzero(kinds == kind), count))
-        queue += [(turn / len(own), kind, own[number]) for turn, number in enumerate(rng.permutation(len(own)))]
-    for _, kind, rows in sorted(queue, key=lambda item: item[:2]):
-        batch = Batch(given[rows], relations[rows], entities if kind else concepts)
-        chances = embedded(embedding, index, batch) if embedding else None
-        named = np.empty((len(rows), 0), np.int64) if chances is None else best_of(chances, index, batch)
-        found = index.shortlists(*batch, BY_SIGNALS, named)
-        sheets = sheets_of(index, batch, found, chances)
-        keys = (batch.given * base + batch.relations)[:, None] * count + found.candidates
-        is_right = (right[np.searchsorted(right, keys) % len(right)] == keys) & (found.candidates >= 0)
-        known = is_right, batch.given, lacking[rows], stands_for[rows]
-        yield Examples(sheets._replace(features=sheets.features.half()), *map(torch.from_numpy, known))
+
+def examples(index: GraphIndex, fold: Fold) -> Iterator[Examples]:
+    """The fold's queries, a batch at a time. `index` is that of its visible edges, so no feature knows an answer."""
+    shape = len(index.kb.entities), 2 * len(index.kb.relations), len(index.kb.entities)
+    hidden = np.unique(np.ravel_multi_index(tuple(fold.hidden.T), shape))
+    for number, rows, batch in map_batches(featurize, index, fold.query_sets):
+        queries, candidates = fold.query_sets[number].take(rows), batch.candidates.numpy()
+        firsts = np.ravel_multi_index((queries.anchors, queries.relations, 0), shape)
+        keys = firsts[:, None] + candidates
+        right = (hidden[np.searchsorted(hidden, keys) % len(hidden)] == keys) & (candidates >= 0)
+        lacking = np.searchsorted(hidden, firsts + shape[2]) > np.searchsorted(hidden, firsts)
+        known = right, lacking, fold.gap_offsets[number][rows]
+        yield Examples(batch._replace(features=batch.features.half()), *map(torch.from_numpy, known))

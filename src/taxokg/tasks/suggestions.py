@@ -21,8 +21,9 @@ from taxokg.model import Model
 from taxokg.queries import Answer
 from taxokg.review.rules import EdgeFilter
 from taxokg.scorer import Reason
+from taxokg.tasks.doubtful import doubtful_edges
 from taxokg.tasks.duplicates import likely_duplicates
-from taxokg.tasks.missing import doubtful_edges, explained, missing_edges
+from taxokg.tasks.missing import explained, missing_edges
 
 Kind = Literal["missing", "parents", "facts", "doubtful", "duplicates"]
 Candidates = list[tuple[Edge, float | None]]  # with probabilities, best first

@@ -107,7 +107,7 @@ class ReviewState:
         return Summary(
             name=self.workspace.folder.resolve().name,
             model=model.config.model,
-            has_probabilities=model.judge is not None,
+            has_probabilities=model.reranker is not None,
             entities=len(kb.entities),
             taxonomy_edges=len(kb.taxonomy),
             facts=len(kb.facts),

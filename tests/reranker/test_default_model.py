@@ -1,6 +1,8 @@
 """The default model, on a world whose rules are known. It reads spelling only, so nothing is downloaded."""
 
 import copy
+import re
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -12,8 +14,8 @@ import taxokg
 from taxokg import Dataset, InputError, Model
 from taxokg.evaluation.metrics import reliability
 from taxokg.kb.vocabulary import Details, Vocabulary
-from taxokg.reranker import fitting
-from taxokg.tasks.missing import doubtful_edges, missing_edges
+from taxokg.tasks.doubtful import doubtful_edges
+from taxokg.tasks.missing import missing_edges
 
 TRADES = ["baker", "sailor", "miner", "farmer", "painter", "doctor"]
 
@@ -89,7 +91,7 @@ def test_answers_do_not_depend_on_the_batch_or_on_top(trained):
 def test_candidates_beyond_the_shortlist_follow_with_no_probability(trained):
     answers = trained.predict(("?", "lives in", "town 5"), top=1000)[0].answers
     reranked = sum(answer.probability > 0 for answer in answers)
-    assert 96 <= reranked <= 128 < 450 < len(answers)
+    assert reranked == 128 < 450 < len(answers)
     assert not any(answer.probability or answer.evidence for answer in answers[reranked:])
     outsider = answers[-1].id
     assert trained.predict(("?", "lives in", "town 5"), candidates=[outsider])[0].answers[0].probability > 0
@@ -170,19 +172,22 @@ def test_opaque_ids_need_no_text_model(toy):
     facts = pd.DataFrame([("Q999", "swims in", "river")], columns=["head", "relation", "tail"])
     answers = model.classify("Q999", facts=facts)[0].answers
     assert answers[0].id == "fish"
-    assert not any("their words" in reason.text for answer in answers for reason in answer.evidence)
+    assert not any(re.search("meaning|words|kind of", reason.text) for answer in answers for reason in answer.evidence)
     with pytest.raises(InputError, match="only counts"):
         taxokg.train(toy, model="ltcag", evidence=True)
 
 
 def test_a_more_confident_edge_weighs_more(evidence_model):
-    def lead_of_fish(fish, bird):
+    def best(fish, bird):
         rows = [("zork", "swims in", "river", fish), ("zork", "nests in", "tree", bird)]
         facts = pd.DataFrame(rows, columns=["head", "relation", "tail", "confidence"])
-        scores = {answer.id: answer.score for answer in evidence_model.classify("zork", facts=facts)[0].answers}
-        return scores["fish"] - scores["bird"]
+        answers = evidence_model.classify("zork", facts=facts)[0].answers
+        scores = {answer.id: answer.score for answer in answers}
+        return answers[0].id, scores["fish"] - scores["bird"]
 
-    assert lead_of_fish(1, 0.01) > lead_of_fish(1, 1) > lead_of_fish(0.01, 1)
+    for_fish, even, for_bird = best(1, 0.01), best(1, 1), best(0.01, 1)
+    assert (for_fish[0], for_bird[0]) == ("fish", "bird")
+    assert for_fish[1] > even[1] > for_bird[1]
 
 
 @pytest.mark.parametrize("step", [7, 24, 70])  # in the embedding model, among the folds, and as the edges return
@@ -194,7 +199,7 @@ def test_resuming_gives_what_an_unbroken_run_gives(toy, evidence_model, tmp_path
 
 def test_a_time_limit_cuts_every_stage_short(world, monkeypatch):
     now, stages = [0.0], []
-    monkeypatch.setattr(fitting.time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
 
     def tick(stage, *_):
         now[0] += 1
@@ -202,7 +207,7 @@ def test_a_time_limit_cuts_every_stage_short(world, monkeypatch):
 
     model = taxokg.train(Dataset(world.train), on_progress=tick, **EVIDENCE | {"time_limit": 40, "epochs": 10_000})
     assert 30 < now[0] <= 40
-    assert len(set(stages)) == 5
+    assert set(stages) == {"Training", "Gathering evidence", "Fitting the ranker", "Validating"}
     assert model.validation["facts"]["queries"]
 
 
@@ -227,7 +232,7 @@ def test_a_confidence_follows_a_name_given_in_another_case(evidence_model):
 
 
 def test_overwhelming_odds_give_a_probability(evidence_model):
-    judge = copy.deepcopy(evidence_model.judge)
-    judge.calibrator.curve[-1].bias.data[2] = 2000
-    [result] = replace(evidence_model, judge=judge).classify("giant fish", top=1)
+    reranker = copy.deepcopy(evidence_model.reranker)
+    reranker.calibration[:, 1] = 2000
+    [result] = replace(evidence_model, reranker=reranker).classify("giant fish", top=1)
     assert 0 < result.answers[0].probability <= 1
