@@ -14,6 +14,7 @@ import taxokg
 from taxokg import Dataset, InputError, Model
 from taxokg.evaluation.metrics import reliability
 from taxokg.kb.vocabulary import Details, Vocabulary
+from taxokg.naming import Naming
 from taxokg.tasks.doubtful import doubtful_edges
 from taxokg.tasks.missing import missing_edges
 
@@ -228,7 +229,9 @@ def test_a_parent_that_is_no_concept_is_improbable(evidence_model):
 def test_a_confidence_follows_a_name_given_in_another_case(evidence_model):
     rows = [("zork", "Swims In", "RIVER", 0.01), ("zork", "nests in", "tree", 0.5)]
     facts = pd.DataFrame(rows, columns=["head", "relation", "tail", "confidence"])
-    assert sorted(evidence_model._naming(facts).kb.weights)[:2] == pytest.approx([0.01, 0.5])
+    assert sorted(Naming(evidence_model.kb, evidence_model.read_facts(facts)).kb.weights)[:2] == pytest.approx(
+        [0.01, 0.5]
+    )
 
 
 def test_overwhelming_odds_give_a_probability(evidence_model):
