@@ -1,5 +1,6 @@
 """A file's own conventions, learned from what it already holds, so that new lines look like the old ones."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -9,6 +10,8 @@ from typing import TypeVar
 
 from taxokg.kb.difference import OBSOLETE_MARK, Difference, TermChange
 from taxokg.kb.vocabulary import distinct
+
+log = logging.getLogger("taxokg")
 
 T = TypeVar("T")
 
@@ -50,6 +53,10 @@ def _usual_mark(texts: Sequence[str]) -> str:
     """What most of these labels or definitions of obsolete terms start with, such as "obsolete ", or ""."""
     marks = [match[0] for text in texts if (match := OBSOLETE_MARK.match(text))]
     return most_common(marks, "") if 2 * len(marks) > len(texts) else ""
+
+
+def warn_of_lost_definition(term: str) -> None:
+    log.warning("%s: its logical definition lost an edge, so it is removed. The other edges stay as plain ones.", term)
 
 
 class KeyOrder:

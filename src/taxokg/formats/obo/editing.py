@@ -60,7 +60,7 @@ def _revise_terms(
         if name in texts:
             reviser.revise_text(frame.clauses, name, texts[name].label, texts[name].new)
         if name in heads:
-            reviser.revise_edges(frame.clauses, edges[name])
+            reviser.revise_edges(frame.clauses, name, edges[name])
         # A bare id that edges only point to is a term of another ontology.
         if not frame.line and (len(frame.clauses) > 1 or not _has_edges(difference.after, name)):
             if name in texts and texts[name].is_new and (namespace := _namespace_above(difference.after, name)):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from taxokg.formats.conventions import KeyOrder, place_among
+from taxokg.formats.conventions import KeyOrder, place_among, warn_of_lost_definition
 from taxokg.formats.obo.clauses import SYNONYM_TAGS, Target, described, holds, scope_of, target, text_of
 from taxokg.formats.obo.syntax import Clause, escaped, quotation, quoted, written_id
 from taxokg.formats.vocabulary import TAXONOMY, id_of
@@ -71,13 +71,14 @@ class FrameReviser:
         if new.obsolete and new.replaced_by not in ("", old.replaced_by):
             self._set(clauses, "replaced_by", lambda _: written_id(new.replaced_by))
 
-    def revise_edges(self, clauses: list[Clause], wanted: Mapping[Target, list[str]]) -> None:
+    def revise_edges(self, clauses: list[Clause], name: str, wanted: Mapping[Target, list[str]]) -> None:
         """`wanted` has all the term's edges, each with its predicates."""
         clauses[:] = [self._after_merges(clause, clauses, wanted) for clause in clauses]
         stale = {clause for clause in clauses if (edge := self._edge(clause)) and edge not in wanted}
         # Without one of its parts, a logical definition would claim more than it did. The others become plain edges.
         if any(clause.tag == "intersection_of" for clause in stale):
             stale |= {clause for clause in clauses if clause.tag == "intersection_of"}
+            warn_of_lost_definition(name)
         remove(clauses, stale.__contains__)
         self.add_edges(clauses, wanted, stated={self._edge(clause) for clause in clauses})
 

@@ -31,7 +31,7 @@ def obo_bytes(kb: KnowledgeBase) -> bytes:
         is_imported = kb.provenance.obo and ":" in name and name == label and name not in kb.entities.details
         if name in edges or not degree or not is_imported:
             clauses = _described(reviser, name, label, details)
-            _state_edges(reviser, clauses, edges.get(name, {}))
+            _state_edges(reviser, clauses, name, edges.get(name, {}))
             blocks.append(_frame("Term", clauses))
     in_source = usual_predicates(kb) if kb.provenance.obo else {}
     for name, label, details in list(zip(kb.relations.ids, kb.relations.labels, kb.relations.all_details, strict=True))[
@@ -55,9 +55,9 @@ def _described(reviser: FrameReviser, name: str, label: str, details: Details) -
     return clauses
 
 
-def _state_edges(reviser: FrameReviser, clauses: list[Clause], wanted: dict[Target, list[str]]) -> None:
+def _state_edges(reviser: FrameReviser, clauses: list[Clause], name: str, wanted: dict[Target, list[str]]) -> None:
     if reviser.kb.provenance.reader_version == READER_VERSION:
-        reviser.revise_edges(clauses, wanted)
+        reviser.revise_edges(clauses, name, wanted)
         return
     # Version 1 took no edge from a logical definition, and took one from every other clause whatever its qualifiers.
     named = {clause: target(clause, reviser.further_is_a) for clause in clauses if clause.tag != "intersection_of"}

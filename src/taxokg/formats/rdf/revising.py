@@ -8,15 +8,18 @@ from typing import Any
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
-from taxokg.formats.conventions import most_common
+from taxokg.formats.conventions import most_common, warn_of_lost_definition
 from taxokg.formats.rdf import text as kinds
 from taxokg.formats.rdf.graph import OWL, RDF, RDFS, SKOS, RdfGraph
 from taxokg.formats.rdf.text import Text, described, replacements
 from taxokg.formats.vocabulary import (
     BROADER,
+    DEFINED,
     DIRECT,
     DOWNWARD,
+    HAS_OBO_ID,
     NARROWER,
+    OBO_ID,
     OBO_IN_OWL,
     OBO_NAMESPACE,
     SOME,
@@ -128,6 +131,14 @@ class GraphReviser:
         for kind in self.style.types:
             self.add(self.node(name), expanded(TYPE), NamedNode(kind))
 
+    def keep_short_id(self, name: str) -> None:
+        """An OBO id is stated beside its IRI, so that it reads back as it was."""
+        is_irregular = name in self.kb.provenance.iris
+        if is_irregular or OBO_ID.fullmatch(name):
+            self.add(self.node(name), HAS_OBO_ID, Literal(name))
+        if is_irregular:
+            self.add(self.node(name), SKOS + "notation", Literal(name))
+
     def add_edge(self, edge: Edge, predicates: Iterable[str]) -> None:
         head, relation, tail = self.node(edge[0]), edge[1], self.node(edge[2])
         for predicate in predicates:
@@ -154,8 +165,10 @@ class GraphReviser:
             if all(edge in wanted for edge, _ in edges):
                 for edge, predicate in edges:
                     stated[edge].add(predicate)
-            else:
-                self.remove(triple)
+                continue
+            self.remove(triple)
+            if edges[0][1] == DEFINED:
+                warn_of_lost_definition(edges[0][0][0])
         return stated
 
     def revise_text(self, name: str, label: str, details: Details, label_predicates: list[str], derived: bool) -> None:

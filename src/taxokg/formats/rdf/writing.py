@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-from pyoxigraph import Literal, RdfFormat, Triple, parse, serialize
+from pyoxigraph import RdfFormat, Triple, parse, serialize
 
 from taxokg.errors import InputError
-from taxokg.formats.rdf.graph import RDF, RDFS, SKOS, RdfGraph
+from taxokg.formats.rdf.graph import RDF, RDFS, RdfGraph
 from taxokg.formats.rdf.revising import GraphReviser
 from taxokg.formats.vocabulary import (
     DEFINED,
-    HAS_OBO_ID,
     OBO_ID,
     TYPE,
     edges_stated_as,
@@ -86,7 +85,7 @@ def _describe_terms(reviser: GraphReviser, new_terms: set[str], instances: set[s
         reviser.revise_text(
             name, label, details, reviser.style.labels, _is_derived(kb, name, label) and not joins_source
         )
-        _keep_short_id(reviser, name)
+        reviser.keep_short_id(name)
 
 
 def _describe_relations(reviser: GraphReviser) -> None:
@@ -95,7 +94,7 @@ def _describe_relations(reviser: GraphReviser) -> None:
         # A relation needs no label that repeats its id, and one could land on an entity of the same id.
         if name in relations.details or name != label:
             reviser.revise_text(name, label, details, [RDFS + "label"], _is_derived(reviser.kb, name, label))
-        _keep_short_id(reviser, name)
+        reviser.keep_short_id(name)
 
 
 def _is_derived(kb: KnowledgeBase, name: str, label: str) -> bool:
@@ -103,11 +102,3 @@ def _is_derived(kb: KnowledgeBase, name: str, label: str) -> bool:
     if OBO_ID.fullmatch(name) or name in kb.provenance.iris or "://" in name:
         return label in (name, label_of(name))
     return is_iri(name) and label == label_of(name)
-
-
-def _keep_short_id(reviser: GraphReviser, name: str) -> None:
-    is_irregular = name in reviser.kb.provenance.iris
-    if is_irregular or OBO_ID.fullmatch(name):
-        reviser.add(reviser.node(name), HAS_OBO_ID, Literal(name))
-    if is_irregular:
-        reviser.add(reviser.node(name), SKOS + "notation", Literal(name))
