@@ -9,7 +9,8 @@ from itertools import combinations, pairwise
 from typing import TypeVar
 
 from taxokg.kb.difference import OBSOLETE_MARK, Difference, TermChange
-from taxokg.kb.vocabulary import distinct
+from taxokg.kb.graph import KnowledgeBase
+from taxokg.kb.vocabulary import NO_DETAILS, distinct
 
 log = logging.getLogger("taxokg")
 
@@ -55,8 +56,9 @@ def _usual_mark(texts: Sequence[str]) -> str:
     return most_common(marks, "") if 2 * len(marks) > len(texts) else ""
 
 
-def warn_of_lost_definition(term: str) -> None:
-    log.warning("%s: its logical definition lost an edge, so it is removed. The other edges stay as plain ones.", term)
+def warn_of_lost_definition(kb: KnowledgeBase, term: str) -> None:
+    if not kb.entities.details.get(term, NO_DETAILS).obsolete:
+        log.warning("%s: its logical definition lost an edge, so it is removed. Its other edges stay.", term)
 
 
 class KeyOrder:

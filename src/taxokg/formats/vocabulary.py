@@ -37,6 +37,15 @@ def leads_down(predicate: str) -> bool:
     return predicate == NARROWER or predicate.startswith(DOWNWARD)
 
 
+def stated_link(edge: Edge, predicate: str) -> Edge:
+    """The subject, property and object by which one of its predicates states an edge."""
+    head, relation, tail = edge
+    if relation != IS_A_ID:
+        return edge
+    link = SUBCLASS if predicate in (DIRECT, SOME) else predicate.removeprefix(DOWNWARD)
+    return (tail, link, head) if leads_down(predicate) else (head, link, tail)
+
+
 def spelled_predicate(relation: str, further: set[str]) -> str | None:
     """The predicate of a table's relation that belongs to the taxonomy, or "" for plain is-a. None for a fact."""
     spelling = plain_spelling(relation)
@@ -65,7 +74,16 @@ def iri_of(name: str) -> str:
 
 def iri_in(kb: KnowledgeBase, name: str) -> str:
     """As `iri_of`, unless the name's file says otherwise."""
-    return kb.provenance.iris.get(name) or iri_of(name)
+    iris, (prefix, colon, local) = kb.provenance.iris, name.partition(":")
+    if name not in iris and prefix + colon in iris:
+        return iris[prefix + colon] + quote(local)
+    return iris.get(name) or iri_of(name)
+
+
+def short_name(kb: KnowledgeBase, name: str) -> str:
+    """What other ontology tools call it: its OBO id, or else its IRI."""
+    iri = iri_in(kb, name)
+    return name if ":" in name and iri == OBO_NAMESPACE + name.replace(":", "_") else obo_id_of(iri)
 
 
 def obo_id_of(iri: str) -> str:

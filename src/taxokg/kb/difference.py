@@ -40,6 +40,14 @@ class TermChange:
         return [synonym for synonym in self.old.synonyms if synonym not in self.new.synonyms]
 
     @property
+    def rescoped_synonyms(self) -> list[str]:
+        """A scope that one side does not state is no change."""
+        return [text for text, scope in self.old.scoped_synonyms if scope and self.scope(text) not in ("", scope)]
+
+    def scope(self, synonym: str) -> str:
+        return dict(self.new.scoped_synonyms).get(synonym, "")
+
+    @property
     def made_obsolete(self) -> bool:
         return self.new.obsolete and not self.old.obsolete
 
@@ -90,18 +98,14 @@ def _term_changes(before: Vocabulary, after: Vocabulary) -> Iterator[TermChange]
             yield TermChange(name, True, name, label, NO_DETAILS, details)
             continue
         old_label, old = before.labels[before.numbers[name]], before.details.get(name, NO_DETAILS)
-        if (label, details) != (old_label, old) and not _says_the_same(old_label, old, label, details):
-            yield TermChange(name, False, old_label, label, old, details)
-
-
-def _says_the_same(label: str, details: Details, other_label: str, other: Details) -> bool:
-    """Whatever the order of the synonyms. A scope that one side does not state is no difference."""
-    scopes = dict(other.scoped_synonyms)
-    is_rescoped = any(scope and scopes.get(text) not in (None, "", scope) for text, scope in details.scoped_synonyms)
-    return not is_rescoped and _meaning(label, details) == _meaning(other_label, other)
+        if (label, details) != (old_label, old):
+            change = TermChange(name, False, old_label, label, old, details)
+            if change.rescoped_synonyms or _meaning(old_label, old) != _meaning(label, details):
+                yield change
 
 
 def _meaning(label: str, details: Details) -> tuple[object, ...]:
+    """What a term's text says, whatever the order of its synonyms and however its file marks it as obsolete."""
     texts = [label, details.definition]
     if details.obsolete:
         texts = [text[mark.end() :] if (mark := OBSOLETE_MARK.match(text)) else text for text in texts]

@@ -50,7 +50,7 @@ class Provenance:
     rdf: tuple[str, ...] = ()
     obo: tuple[str, ...] = ()
     source: Source | None = None  # the file that an export edits in place
-    iris: Mapping[str, str] = field(default_factory=dict)  # by id, where a file's own rules decide the IRI
+    iris: Mapping[str, str] = field(default_factory=dict)  # by id or "prefix:", where a file's rules decide it
     reader_version: int = 1
 
     def merged(self, other: Provenance) -> Provenance:

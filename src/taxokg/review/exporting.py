@@ -13,11 +13,13 @@ import numpy as np
 import polars as pl
 
 from taxokg.errors import InputError
+from taxokg.formats.changes.writing import CHANGE_ENDINGS, write_changes
 from taxokg.formats.files import ending, is_gzipped
 from taxokg.formats.output import write_file
 from taxokg.formats.tables.rows import joined_list
 from taxokg.formats.tables.writing import TABLES, edge_table, table_bytes
 from taxokg.formats.writing import WRITTEN, require_writable, write, write_edited
+from taxokg.kb.difference import Difference
 from taxokg.kb.edited import EditedKB
 from taxokg.kb.edits import SetId
 from taxokg.kb.graph import KnowledgeBase
@@ -35,22 +37,36 @@ log = logging.getLogger("taxokg")
 _VECTORS = (".parquet", ".npz")
 
 
-def export(model: Folder, output: str | os.PathLike[str], *, with_kb: bool = False, vectors: bool = False) -> int:
+def export(
+    model: Folder,
+    output: str | os.PathLike[str],
+    *,
+    with_kb: bool = False,
+    vectors: bool = False,
+    changes: str | None = None,
+) -> int:
     """Write the edges that the edits add, in the format of `output`'s ending, and return how many rows that makes.
 
-    `with_kb` writes the whole knowledge base, as edited. `vectors` writes the entities' vectors.
+    `with_kb` writes the whole knowledge base, as edited. `vectors` writes the entities' vectors. `changes` writes
+    every change as "kgcl", as a "robot" template or as a "table" with labels. A .kgcl file needs no `changes`.
     """
     path = Path(output)
+    changes = changes or ("kgcl" if ending(path) == ".kgcl" else None)
+    if changes and (with_kb or vectors or changes not in CHANGE_ENDINGS):
+        raise InputError("The changes go to a file of their own, as kgcl, robot or table.")
     if vectors and (with_kb or path.suffix.lower() not in _VECTORS):
         raise InputError("Vectors go to a .parquet or .npz file of their own, with their names and without edges.")
-    require_new(path, _VECTORS if vectors else WRITTEN)
+    require_new(path, _VECTORS if vectors else CHANGE_ENDINGS[changes] if changes else WRITTEN)
     workspace = Workspace(model)
     if vectors:
         write_file(path, _vector_file(workspace.model(), path.suffix.lower()))
         return len(workspace.model().kb.entities)
     replayed = workspace.replay()
     warn_of_held_back(replayed, model)
-    edited = replayed.edited if ending(path) in (*TABLES, ".txt") else _with_reserved_ids(workspace, replayed.edited)
+    is_for_ontology = changes or ending(path) not in (*TABLES, ".txt")
+    edited = _with_reserved_ids(workspace, replayed.edited) if is_for_ontology else replayed.edited
+    if changes:
+        return write_changes(Difference.between(edited.source, edited.knowledge_base()), path, changes)
     if with_kb:
         kb = edited.knowledge_base()
         write_edited(edited.source, kb, path)

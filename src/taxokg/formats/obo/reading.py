@@ -123,6 +123,7 @@ def _iris(names: Iterable[str], header: Frame, typedefs: dict[str, list[Clause]]
     idspaces = {words[0]: words[1] for words in declared if len(words) > 1}
     ontology = next((clause.value for clause in header.clauses if clause.tag == "ontology"), "")
     iris = {name: _iri(_full_id(name, typedefs.get(name, [])), idspaces, ontology) for name in names}
+    iris |= {f"{prefix}:": start for prefix, start in idspaces.items()}  # for the ids of new terms
     return {name: iri for name, iri in iris.items() if iri != iri_of(name) and is_iri(iri)}
 
 

@@ -78,7 +78,7 @@ class FrameReviser:
         # Without one of its parts, a logical definition would claim more than it did. The others become plain edges.
         if any(clause.tag == "intersection_of" for clause in stale):
             stale |= {clause for clause in clauses if clause.tag == "intersection_of"}
-            warn_of_lost_definition(name)
+            warn_of_lost_definition(self.kb, name)
         remove(clauses, stale.__contains__)
         self.add_edges(clauses, wanted, stated={self._edge(clause) for clause in clauses})
 
@@ -118,6 +118,8 @@ class FrameReviser:
         if alike := [position for position, clause in enumerate(clauses) if clause.tag == tag]:
             place = place_among([clauses[position].line.casefold() for position in alike], new.line.casefold())
             clauses.insert(alike[place - 1] + 1 if place else alike[0], new)
+        elif tag == "replaced_by":
+            clauses.insert([clause.tag for clause in clauses].index("is_obsolete") + 1, new)
         else:
             tagged = [position for position, clause in enumerate(clauses) if clause.tag]
             place = max(self.order.place([clauses[position].tag for position in tagged], tag), 1)  # after the id

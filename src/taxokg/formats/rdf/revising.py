@@ -15,8 +15,6 @@ from taxokg.formats.rdf.text import Text, described, replacements
 from taxokg.formats.vocabulary import (
     BROADER,
     DEFINED,
-    DIRECT,
-    DOWNWARD,
     HAS_OBO_ID,
     NARROWER,
     OBO_ID,
@@ -27,7 +25,8 @@ from taxokg.formats.vocabulary import (
     TYPE,
     expanded,
     iri_in,
-    leads_down,
+    iri_of,
+    stated_link,
     usual_predicates,
 )
 from taxokg.kb.graph import IS_A_ID, Edge, KnowledgeBase
@@ -133,26 +132,24 @@ class GraphReviser:
 
     def keep_short_id(self, name: str) -> None:
         """An OBO id is stated beside its IRI, so that it reads back as it was."""
-        is_irregular = name in self.kb.provenance.iris
+        is_irregular = iri_in(self.kb, name) != iri_of(name)
         if is_irregular or OBO_ID.fullmatch(name):
             self.add(self.node(name), HAS_OBO_ID, Literal(name))
         if is_irregular:
             self.add(self.node(name), SKOS + "notation", Literal(name))
 
     def add_edge(self, edge: Edge, predicates: Iterable[str]) -> None:
-        head, relation, tail = self.node(edge[0]), edge[1], self.node(edge[2])
         for predicate in predicates:
-            if relation == IS_A_ID:
-                subject, value = (tail, head) if leads_down(predicate) else (head, tail)
-                name = SUBCLASS if predicate in (DIRECT, SOME) else predicate.removeprefix(DOWNWARD)
-                self.add(subject, expanded(name), value)
+            subject, link, value = stated_link(edge, predicate)
+            if edge[1] == IS_A_ID:
+                self.add(self.node(subject), expanded(link), self.node(value))
             elif predicate == SOME:
-                self.add(head, expanded(SUBCLASS), restriction := next(self._blanks))
+                self.add(self.node(subject), expanded(SUBCLASS), restriction := next(self._blanks))
                 self.add(restriction, expanded(TYPE), NamedNode(OWL + "Restriction"))
-                self.add(restriction, OWL + "onProperty", self.node(relation))
-                self.add(restriction, OWL + "someValuesFrom", tail)
+                self.add(restriction, OWL + "onProperty", self.node(link))
+                self.add(restriction, OWL + "someValuesFrom", self.node(value))
             else:
-                self.add(head, self.node(relation).value, tail)
+                self.add(self.node(subject), self.node(link).value, self.node(value))
 
     def remove_edges_not_in(self, wanted: Set[Edge], triples: Iterable[Triple]) -> dict[Edge, set[str]]:
         """Returns the edges that `triples` still state, and how.
@@ -167,8 +164,9 @@ class GraphReviser:
                     stated[edge].add(predicate)
                 continue
             self.remove(triple)
-            if edges[0][1] == DEFINED:
-                warn_of_lost_definition(edges[0][0][0])
+            (head, _, _), predicate = edges[0]
+            if predicate == DEFINED:
+                warn_of_lost_definition(self.kb, head)
         return stated
 
     def revise_text(self, name: str, label: str, details: Details, label_predicates: list[str], derived: bool) -> None:

@@ -22,7 +22,7 @@ from taxokg.kb.spellings import W3C
 
 def rdf_bytes(kb: KnowledgeBase, syntax: RdfFormat, path: Path) -> bytes:
     """The statements kept from RDF sources, brought up to date, and the edges."""
-    kept = _kept_triples(kb)
+    kept = kept_triples(kb)
     reviser = GraphReviser(RdfGraph(kept), kb)
     try:
         instances = _add_edges(reviser)
@@ -39,7 +39,7 @@ def rdf_bytes(kb: KnowledgeBase, syntax: RdfFormat, path: Path) -> bytes:
     return serialize(ordered, format=syntax, prefixes=prefixes) or b""
 
 
-def _kept_triples(kb: KnowledgeBase) -> list[Triple]:
+def kept_triples(kb: KnowledgeBase) -> list[Triple]:
     holders = [*kb.entities.details.values(), *kb.relations.details.values(), kb.provenance]
     lines = "\n".join(dict.fromkeys(line for own in holders for line in own.rdf))  # type: ignore[attr-defined]
     return [quad.triple for quad in parse(lines, RdfFormat.N_TRIPLES)]

@@ -11,6 +11,7 @@ from fastapi.responses import HTMLResponse, Response
 from pydantic import BaseModel, Field
 
 from taxokg.errors import InputError
+from taxokg.formats.changes.writing import ChangeForm
 from taxokg.formats.loading import Data
 from taxokg.formats.queries import Request, Terms, read_requests
 from taxokg.formats.text import tidied_name
@@ -32,7 +33,7 @@ Revision = Annotated[int | None, Query(ge=0, lt=2**63)]
 Key = Annotated[str | None, Query(max_length=200)]
 Offset = Annotated[int, Query(ge=0)]
 Edges = Annotated[list[Edge], Field(max_length=1000, description="Rows of head, relation and tail: ids or labels")]
-Format = Literal["tsv", "csv", "xlsx", "parquet", "jsonl", "ttl", "nt", "obo", "txt"]
+Format = Literal["tsv", "csv", "xlsx", "parquet", "jsonl", "ttl", "nt", "obo", "txt", "kgcl"]
 
 
 class Row(BaseModel, extra="allow"):
@@ -195,11 +196,11 @@ def review_routes(state: ReviewState) -> APIRouter:
         return update(space.folder)
 
     @router.get("/export", response_class=Response)
-    def download(format: Format = "tsv", with_kb: bool = False) -> Response:
-        """The accepted edges as a file, alone or with the knowledge base."""
-        name = f"{'reviewed' if with_kb else 'accepted'}.{format}"
+    def download(format: Format = "tsv", with_kb: bool = False, changes: ChangeForm | None = None) -> Response:
+        """The accepted edges as a file, alone or with the knowledge base. With `changes`, every change."""
+        name = f"{'reviewed' if with_kb else 'changes' if changes or format == 'kgcl' else 'accepted'}.{format}"
         with tempfile.TemporaryDirectory() as scratch:
-            export(space.folder, Path(scratch, name), with_kb=with_kb)
+            export(space.folder, Path(scratch, name), with_kb=with_kb, changes=changes)
             content = Path(scratch, name).read_bytes()
         headers = {"content-disposition": f'attachment; filename="{name}"'}
         return Response(content, media_type="application/octet-stream", headers=headers)
