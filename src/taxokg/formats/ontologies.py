@@ -3,17 +3,21 @@
 import hashlib
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from taxokg.formats.files import ending, read_text
 from taxokg.formats.obo.reading import read_obo
 from taxokg.formats.rdf.reading import read_rdf
 from taxokg.formats.rdf.syntax import SYNTAXES, read_triples
 from taxokg.formats.reading import Reading
-from taxokg.formats.vocabulary import OBO_ID, OWN_NAMESPACE, iri_of, label_of, obo_id_of
+from taxokg.formats.vocabulary import OBO_ID, OWN_NAMESPACE, expanded, iri_of, label_of, obo_id_of
 from taxokg.kb.graph import KnowledgeBase
+from taxokg.kb.taxonomy import ancestors
 from taxokg.kb.vocabulary import Vocabulary
 
 log = logging.getLogger("taxokg")
@@ -81,6 +85,23 @@ def slug(name: str) -> str:
     """The digest keeps it from being another term's."""
     words = re.findall("[a-z0-9]+", name.lower())[:8]
     return "-".join([*words, hashlib.sha256(name.encode()).hexdigest()[:8]])
+
+
+def with_inherited_schemes(source: KnowledgeBase, kb: KnowledgeBase) -> KnowledgeBase:
+    """A new SKOS concept joins the schemes of its nearest ancestor in the source: tools show no concept outside one."""
+    relation = kb.relations.numbers.get(expanded("skos:inScheme"))
+    if relation is None:
+        return kb
+    schemes = defaultdict(list)
+    for concept, _, scheme in kb.edges[kb.edges[:, 1] == relation].tolist():
+        schemes[concept].append(scheme)
+    is_new = source.entities.numbers_of(kb.entities) < 0
+    edges = []
+    for concept in np.flatnonzero(is_new & ~kb.obsolete).tolist():
+        nearest = next((above for above in ancestors(kb, concept).tolist() if not is_new[above]), None)
+        if concept not in schemes and kb.entities.labels[concept] != kb.entities.ids[concept]:
+            edges += [(concept, relation, scheme) for scheme in schemes.get(nearest, [])]
+    return kb.with_edges(np.concatenate([kb.edges, np.array(edges, np.int64).reshape(-1, 3)]))
 
 
 def _renamed(kb: KnowledgeBase, ids: Mapping[str, str]) -> KnowledgeBase:

@@ -1,7 +1,7 @@
 """Make a review's changes within the text of a Turtle or N-Triples file."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from pyoxigraph import BlankNode, RdfFormat, Triple
@@ -30,14 +30,17 @@ def edit_turtle(text: str, difference: Difference) -> str:
     _revise_names(reviser, difference, instances)
 
     patch = TurtlePatch(text, triples, prefixes, is_n_triples=SYNTAXES[ending(path)] == RdfFormat.N_TRIPLES)
-    kept = {*triples} - reviser.removed
-    added = [triple for triple in reviser.added if triple not in kept]
-    edited = patch.patched(
-        reviser.removed - {*added}, [own for own in added if own not in reviser.removed], graph.is_term
-    )
+    old = {*triples}
+    new = old - reviser.removed | {*reviser.added}
+    for before, after in reviser.reworded.items():
+        patch.replace(before, after)
+    written = old | {*reviser.reworded.values()}
+    patch.add([triple for triple in reviser.added if triple not in written], graph.is_term)
+    patch.remove(sorted(old - new, key=str))
+    edited = patch.text()
     # The caller compares edges and text. This also covers the statements that we do not learn from.
     try:
-        is_right = _outline(_parsed(edited, path)[0]) == _outline([*kept, *added])
+        is_right = _outline(_parsed(edited, path)[0]) == _outline(new)
     except InputError:
         is_right = False
     if not is_right:
@@ -49,7 +52,7 @@ def _parsed(text: str, path: Path) -> tuple[list[Triple], dict[str, str]]:
     return parsed_triples(text.replace("\r\n", "\n").replace("\r", "\n"), SYNTAXES[ending(path)], path)
 
 
-def _outline(triples: list[Triple]) -> list[str]:
+def _outline(triples: Iterable[Triple]) -> list[str]:
     """The distinct triples without the names of their blank nodes, which differ from one reading to the next."""
     return sorted(" ".join("_" if isinstance(node, BlankNode) else str(node) for node in own) for own in {*triples})
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Set
+from functools import cache
 from typing import Any
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
@@ -78,6 +79,8 @@ class RdfGraph:
         self._headers = self._of_type(_NO_TERM_TYPES) - self._skos_nodes
         self._text_nodes = self._nodes_of_text()
         self._no_terms = self._headers | skos_classes | self._properties() | self._text_nodes.keys()
+        self._entries = self._classes | self._no_terms  # as opposed to individuals
+        self._provenance_predicates = {iri for iri in self.by_predicate if self._mostly_tells_provenance(iri)}
         self._no_terms |= self._nodes_of_provenance()
         self.short_ids = self._ids_of_obo()
 
@@ -213,10 +216,15 @@ class RdfGraph:
         by_predicate = ([own for own in literals if own.predicate.value == predicate] for predicate in predicates)
         return next(filter(None, by_predicate), [])
 
+    def _mostly_tells_provenance(self, predicate: str) -> bool:
+        """A creator is provenance in a thesaurus, and a fact in a graph of books."""
+        uses = self.by_predicate[predicate]
+        return _tells_provenance(predicate) and 2 * sum(own.subject in self._entries for own in uses) > len(uses)
+
     def _is_provenance(self, triple: Triple) -> bool:
-        iri, subject = triple.predicate.value, triple.subject
-        is_entry = subject in self._classes or subject in self._headers
-        return is_entry and iri not in self.taxonomy and (_tells_provenance(iri) or bool(property_name(iri)))
+        iri = triple.predicate.value
+        describes_entry = triple.subject in self._entries and (_tells_provenance(iri) or bool(property_name(iri)))
+        return iri not in self.taxonomy and (describes_entry or iri in self._provenance_predicates)
 
     def _nodes_of_provenance(self) -> set[Any]:
         """The authors and sources that the file describes only in order to cite them."""
@@ -246,6 +254,7 @@ def _is_schema(predicate: str) -> bool:
     return predicate.startswith((RDF, RDFS, OWL)) and predicate not in (OWL + "sameAs", RDFS + "member")
 
 
+@cache
 def _tells_provenance(predicate: str) -> bool:
     name = local_name(predicate)
     if predicate.startswith(("http://schema.org/", "https://schema.org/")):

@@ -84,6 +84,7 @@ class GraphReviser:
         self.graph, self.kb, self.style = graph, kb, RdfStyle(graph, kb)
         self.removed: set[Triple] = set()
         self.added: list[Triple] = []
+        self.reworded: dict[Triple, Triple] = {}  # the removed triples that an added one stands in for
         # Version 1 took no edges from class expressions, and no text from nodes other than those of SKOS-XL.
         self._reads_all = kb.provenance.reader_version == READER_VERSION
         fresh = (BlankNode(f"new{number}") for number in count())
@@ -256,6 +257,7 @@ class GraphReviser:
             for triple in [holder, *targets]:
                 self.removed.add(triple)
                 self.add(triple.subject, triple.predicate.value, literal)
+                self.reworded[triple] = self.added[-1]
 
 
 def _is_blank(node: Any) -> bool:
