@@ -64,15 +64,24 @@ def rows(path):
 def test_kgcl_is_read_by_its_own_parser(zoo, tmp_path, run):
     ran = run("export", zoo, "-o", tmp_path / "changes.kgcl")
     changes = parse((tmp_path / "changes.kgcl").read_text())
-    fields = ("about_node", "name", "subject", "predicate", "object", "old_value", "new_value", "has_direct_replacement")
+    fields = (
+        "about_node",
+        "name",
+        "subject",
+        "predicate",
+        "object",
+        "old_value",
+        "new_value",
+        "has_direct_replacement",
+    )
     said = [(type(each), *filter(None, (getattr(each, name, None) for name in fields))) for each in changes]
     assert said == [
-        (kgcl.NodeRename, "ZOO:2", "'otter'", "'true otter'"),
-        (kgcl.NodeTextDefinitionChange, "ZOO:2", "'It dives.'"),
+        (kgcl.NodeRename, "ZOO:2", "otter", "true otter"),
+        (kgcl.NodeTextDefinitionChange, "ZOO:2", "It dives."),
         (kgcl.RemoveSynonym, "ZOO:2", "lutra"),
         (kgcl.NewSynonym, "ZOO:3", "Steller\u2019s otter"),
         (kgcl.NodeCreation, "ZOO:5", "mole"),
-        (kgcl.NewTextDefinition, "ZOO:5", "'It digs.'"),
+        (kgcl.NewTextDefinition, "ZOO:5", "It digs."),
         (kgcl.NewSynonym, "ZOO:5", "talpa"),
         (kgcl.NewSynonym, "ZOO:5", "a|b"),
         (kgcl.EdgeDeletion, "ZOO:3", "rdfs:subClassOf", "ZOO:1"),

@@ -108,8 +108,15 @@ def test_names(term, value, label):
 
 
 def test_synonyms_keep_their_scopes(term):
-    kb = term('synonym: "a ! b" NARROW plural [BOOK:Field Guide]\nsynonym: "c" []\nbroad_synonym: "d"\nsynonym: e EXACT []')
-    assert details_of(kb, "A:1").scoped_synonyms == [("a ! b", "narrow"), ("c", "related"), ("d", "broad"), ("e", "exact")]
+    kb = term(
+        'synonym: "a ! b" NARROW plural [BOOK:Field Guide]\nsynonym: "c" []\nbroad_synonym: "d"\nsynonym: e EXACT []'
+    )
+    assert details_of(kb, "A:1").scoped_synonyms == [
+        ("a ! b", "narrow"),
+        ("c", "related"),
+        ("d", "broad"),
+        ("e", "exact"),
+    ]
 
 
 @pytest.mark.parametrize("value", ['"Swims."', '"Swims.', "Swims. [me]", '"Swi\\\nms." [a b, {c}] ! remark'])
@@ -119,7 +126,15 @@ def test_definitions(term, value):
 
 @pytest.mark.parametrize(
     "clause",
-    ["xref NCBI 9657", 'xref: a b "c', "shelf_mark: B12", "creation_date: May", "[Not a frame] x", "comment: C:\\", "is_a:"],
+    [
+        "xref NCBI 9657",
+        'xref: a b "c',
+        "shelf_mark: B12",
+        "creation_date: May",
+        "[Not a frame] x",
+        "comment: C:\\",
+        "is_a:",
+    ],
 )
 def test_a_clause_that_we_do_not_learn_from_is_only_kept(term, tmp_path, clause):
     kb = term(clause)
@@ -169,7 +184,9 @@ def test_a_new_term_joins_an_obo_file(read, tmp_path):
 
 
 def test_a_strict_parser_takes_what_we_write(tmp_path):
-    write(knowledge_base([("X!Tandem {1}", "is_a", "http://a.org/b#c"), ("a: b", "eats at", 'c "d"')]), tmp_path / "a.obo")
+    write(
+        knowledge_base([("X!Tandem {1}", "is_a", "http://a.org/b#c"), ("a: b", "eats at", 'c "d"')]), tmp_path / "a.obo"
+    )
     assert len(fastobo.load(str(tmp_path / "a.obo"))) == 5
 
 

@@ -8,7 +8,7 @@ import threading
 import pyoxigraph as ox
 import pytest
 from conftest import knowledge_base
-from ontology_files import EX, PREFIXES, by_label, details_of, graph_of, loaded
+from ontology_files import EX, PREFIXES, by_label, graph_of, loaded
 
 import taxokg
 from taxokg import InputError
@@ -117,11 +117,18 @@ RULES = {
     "reversed": (f"[ owl:intersectionOf (:mammal {IN_RIVER}) ] owl:equivalentClass :otter .", {IS_MAMMAL, LIVES}),
     "nested": (":otter rdfs:subClassOf [ owl:intersectionOf ([ owl:intersectionOf (:mammal) ]) ] .", {IS_MAMMAL}),
     "union": (
-        f":otter rdfs:subClassOf :mammal, [ owl:intersectionOf ([ owl:unionOf (:a {IN_RIVER}) ] [ owl:complementOf :b ]) ] .",
+        f":otter rdfs:subClassOf :mammal, [ owl:intersectionOf ([ owl:unionOf (:a {IN_RIVER}) ] "
+        "[ owl:complementOf :b ]) ] .",
         {IS_MAMMAL},
     ),
-    "endless list": (":otter rdfs:subClassOf [ owl:intersectionOf _:a ] . _:a rdf:first :mammal ; rdf:rest _:a .", {IS_MAMMAL}),
-    "sub-property": (":p rdfs:subPropertyOf skos:broader . :q rdfs:subPropertyOf :p . :otter :q :mammal .", {IS_MAMMAL}),
+    "endless list": (
+        ":otter rdfs:subClassOf [ owl:intersectionOf _:a ] . _:a rdf:first :mammal ; rdf:rest _:a .",
+        {IS_MAMMAL},
+    ),
+    "sub-property": (
+        ":p rdfs:subPropertyOf skos:broader . :q rdfs:subPropertyOf :p . :otter :q :mammal .",
+        {IS_MAMMAL},
+    ),
     "narrower": (":p rdfs:subPropertyOf skos:narrower . :mammal :p :otter .", {IS_MAMMAL}),
     "ISO 25964": (":mammal <http://purl.org/iso25964/skos-thes#narrowerGeneric> :otter .", {IS_MAMMAL}),
     "Biolink": (":otter <https://w3id.org/biolink/vocab/subclass_of> :mammal .", {IS_MAMMAL}),
@@ -141,11 +148,15 @@ RULES = {
         {IS_MAMMAL},
     ),
     "provenance": (
-        ':otter skos:broader :mammal ; dct:creator :editor ; skos:changeNote :note . :editor a foaf:Person ; foaf:name "E" .'
+        ":otter skos:broader :mammal ; dct:creator :editor ; skos:changeNote :note . "
+        ':editor a foaf:Person ; foaf:name "E" .'
         ':note rdf:value "Moved." ; dct:creator :editor .',
         {IS_MAMMAL},
     ),
-    "books": (':tarka dct:creator :henry ; :title :sir . :sir rdfs:label "sir" .', {("tarka", "creator", "henry"), ("tarka", "title", "sir")}),
+    "books": (
+        ':tarka dct:creator :henry ; :title :sir . :sir rdfs:label "sir" .',
+        {("tarka", "creator", "henry"), ("tarka", "title", "sir")},
+    ),
 }
 
 
@@ -163,7 +174,7 @@ def test_text_given_as_nodes(read):
     kb = read(f"""{MORE_PREFIXES}:otter skos:broader :mammal ; skos:definition :note ; owl:deprecated true ;
         oio:hasNarrowSynonym [ a oio:Synonym ; rdfs:label "pup" ] ; skos:altLabel :name ; dct:isReplacedBy :mammal .
         :note a :Note ; rdf:value "Swims." ; rdfs:label "Note 1" ; dct:source :book . :name rdfs:label "lutra" .""")
-    otter = details_of(kb, "otter")
+    otter = kb.entities.details[f"{EX}otter"]
     assert (kb.entities.labels, len(kb)) == (("mammal", "otter"), 1)
     assert (otter.definition, otter.replaced_by) == ("Swims.", f"{EX}mammal")
     assert otter.scoped_synonyms == [("lutra", ""), ("pup", "narrow")]
@@ -252,7 +263,11 @@ BAD = {
     "JSON Lines": ("a.jsonld", "{}\n{}", r"line 2.*\.jsonl"),
     "functional": ("a.ofn", "Ontology(\nSubClassOf(<urn:a>)\n)", "line 2: is not valid OWL functional"),
     "deep OWL": ("a.owl", "Ontology(SubClassOf(<urn:a> " + "ObjectComplementOf(" * 50_000, "nested too deeply"),
-    "deep OWL/XML": ("a.owx", OWL_XML.replace(MAMMAL, NOT * 400 + MAMMAL + NOT.replace("<", "</") * 400), "nested too"),
+    "deep OWL/XML": (
+        "a.owx",
+        OWL_XML.replace(MAMMAL, NOT * 5000 + MAMMAL + NOT.replace("<", "</") * 5000),
+        "nested too",
+    ),
     "OBO Graphs": ("a.json", '{"graphs": [{"edges": [{"sub": "A:1"}]}]}', "an entry has no 'pred'"),
 }
 
