@@ -1,9 +1,14 @@
 """Read small ontologies, and edit them as a review would."""
 
+import difflib
 
 import pyoxigraph as ox
 
 import taxokg
+from taxokg.formats.stored import kb_files, kb_from_files
+from taxokg.formats.writing import write, write_edited
+from taxokg.kb.difference import Difference
+from taxokg.kb.edited import EditedKB
 
 EX = "http://example.org/"
 PREFIXES = f"""@prefix : <{EX}> .
@@ -30,3 +35,27 @@ def graph_of(path):
     graph = ox.Dataset(ox.parse(path=path))
     graph.canonicalize(ox.CanonicalizationAlgorithm.UNSTABLE)
     return set(map(str, graph))
+
+
+def with_edits(kb, *edits):
+    edited = EditedKB(kb)
+    for edit in edits:
+        edited.apply(edit)
+    return edited.knowledge_base()
+
+
+def exported(path, content, *edits, **reading):
+    """The text of a source after the edits. Writing it anew must give the same knowledge base."""
+    kb = kb_from_files(kb_files(loaded(path, content, **reading)))
+    edited = with_edits(kb, *edits)
+    in_place, anew = path.with_stem("in-place"), path.with_stem("anew")
+    write_edited(kb, edited, in_place)
+    write(edited, anew)
+    difference = Difference.between(taxokg.load(anew, **reading).train, edited)
+    assert not (difference.added or difference.removed or [term for term in difference.terms if not term.is_new])
+    return in_place.read_bytes().decode()
+
+
+def changed_lines(before, after):
+    """The lines that go, with "- " in front, and those that come, with "+ "."""
+    return [line for line in difflib.ndiff(before.splitlines(), after.splitlines()) if line[0] in "+-"]

@@ -16,6 +16,7 @@ from taxokg.formats.rdf.reading import read_rdf
 from taxokg.formats.rdf.syntax import SYNTAXES, read_triples
 from taxokg.formats.reading import Reading
 from taxokg.formats.vocabulary import OBO_ID, OWN_NAMESPACE, expanded, iri_of, label_of, obo_id_of
+from taxokg.kb.difference import Difference, TermChange
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.kb.taxonomy import ancestors
 from taxokg.kb.vocabulary import Vocabulary
@@ -102,6 +103,19 @@ def with_inherited_schemes(source: KnowledgeBase, kb: KnowledgeBase) -> Knowledg
         if concept not in schemes and kb.entities.labels[concept] != kb.entities.ids[concept]:
             edges += [(concept, relation, scheme) for scheme in schemes.get(nearest, [])]
     return kb.with_edges(np.concatenate([kb.edges, np.array(edges, np.int64).reshape(-1, 3)]))
+
+
+def reads_back_as(written: KnowledgeBase, expected: KnowledgeBase) -> bool:
+    """Whether a file says what it should. Of a name that is only an id, it may know a label, or nothing."""
+    difference = Difference.between(written, expected)
+
+    def is_only_an_id(change: TermChange) -> bool:
+        has_text = change.new.synonyms or change.new.definition or change.new.obsolete
+        return not has_text and change.label in (change.id, label_of(change.id))
+
+    terms = [term for term in difference.terms if not (":" in term.id and is_only_an_id(term))]
+    relations = [relation for relation in difference.relations if not is_only_an_id(relation)]
+    return not replace(difference, terms=terms, relations=relations)
 
 
 def _renamed(kb: KnowledgeBase, ids: Mapping[str, str]) -> KnowledgeBase:

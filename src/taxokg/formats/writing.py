@@ -18,9 +18,10 @@ from taxokg.formats.files import BYTE_ORDER_MARK, decoded, ending, is_gzipped
 from taxokg.formats.loading import load
 from taxokg.formats.obo.editing import edit_obo
 from taxokg.formats.obo.writing import obo_bytes
-from taxokg.formats.ontologies import with_minted_ids
+from taxokg.formats.ontologies import reads_back_as, with_inherited_schemes, with_minted_ids
 from taxokg.formats.output import write_file
 from taxokg.formats.paths import path_lines
+from taxokg.formats.rdf.editing import edit_turtle
 from taxokg.formats.rdf.writing import rdf_bytes
 from taxokg.formats.source import NotInPlace
 from taxokg.formats.tables.editing import edit_table
@@ -37,7 +38,7 @@ _RDF = {".ttl": RdfFormat.TURTLE, ".nt": RdfFormat.N_TRIPLES}
 WRITTEN = (*TABLES, *_RDF, ".obo", ".txt")
 # The formats whose files can be edited in place.
 _DELIMITED = (".tsv", ".csv", ".txt")
-_EDITORS: dict[str, Callable[[str, Difference], str]] = {".obo": edit_obo}
+_EDITORS: dict[str, Callable[[str, Difference], str]] = {".obo": edit_obo, ".ttl": edit_turtle, ".nt": edit_turtle}
 
 
 def require_writable(path: Path, endings: tuple[str, ...] = WRITTEN) -> None:
@@ -89,10 +90,9 @@ def write_edited(unedited: KnowledgeBase, edited: KnowledgeBase, path: Path) -> 
         write(edited, path)
         return
     require_writable(path)
-    edited = edited if kind in _DELIMITED else with_minted_ids(edited, path)
+    edited = edited if kind in _DELIMITED else with_inherited_schemes(unedited, with_minted_ids(edited, path))
     try:
-        with _without_messages():
-            content, notes = _edited_source(source, unedited, edited)
+        content, notes = _edited_source(source, unedited, edited)
     except NotInPlace as reason:
         log.warning("%s: is written anew. The edits cannot be made within %s, as %s.", path, source.name, reason)
         if kind in TABLES and not len(edited.facts) and edited.entities.labels != edited.entities.ids:
@@ -115,7 +115,8 @@ def _edited_source(source: Source, unedited: KnowledgeBase, edited: KnowledgeBas
     text = whole.removeprefix(BYTE_ORDER_MARK)
     mark = whole[: len(whole) - len(text)]
     if ending(name) in _DELIMITED:
-        draft = edit_table(text, source, changes, unedited)
+        with _without_messages():
+            draft = edit_table(text, source, changes, unedited)
         text, expected, notes = draft.grid.text(), draft.expected(), draft.notes
     else:
         text, expected, notes = _EDITORS[ending(name)](text, changes), edited, []
@@ -123,13 +124,13 @@ def _edited_source(source: Source, unedited: KnowledgeBase, edited: KnowledgeBas
         content = (mark + text).encode(codec)
     except UnicodeEncodeError as error:
         raise NotInPlace(f"its encoding, {codec}, has no {error.object[error.start]!r}") from error
-    if Difference.between(_parsed(replace(source, content=content), "the result would not read"), expected):
+    if not reads_back_as(_parsed(replace(source, content=content), "the result would not read"), expected):
         raise NotInPlace("the result would not read back as the edited knowledge base")
     return content, notes
 
 
 def _parsed(source: Source, problem: str) -> KnowledgeBase:
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, _without_messages():
         path = Path(folder, Path(source.name).name)
         path.write_bytes(source.content)
         try:

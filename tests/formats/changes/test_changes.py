@@ -84,9 +84,9 @@ def test_kgcl_is_read_by_its_own_parser(zoo, tmp_path, run):
         (kgcl.NewTextDefinition, "ZOO:5", "It digs."),
         (kgcl.NewSynonym, "ZOO:5", "talpa"),
         (kgcl.NewSynonym, "ZOO:5", "a|b"),
-        (kgcl.EdgeDeletion, "ZOO:3", "rdfs:subClassOf", "ZOO:1"),
-        (kgcl.EdgeCreation, "ZOO:3", "rdfs:subClassOf", "ZOO:2"),
-        (kgcl.EdgeCreation, "ZOO:5", "rdfs:subClassOf", "ZOO:1"),
+        (kgcl.RemoveUnder, "ZOO:3", "rdfs:subClassOf", "ZOO:1"),
+        (kgcl.PlaceUnder, "ZOO:3", "rdfs:subClassOf", "ZOO:2"),
+        (kgcl.PlaceUnder, "ZOO:5", "rdfs:subClassOf", "ZOO:1"),
         (kgcl.EdgeCreation, "ZOO:5", "BFO:0000050", "ZOO:1"),
         (kgcl.NodeObsoletionWithDirectReplacement, "ZOO:4", "ZOO:2"),
     ]

@@ -12,6 +12,7 @@ Target = tuple[str, str]  # the relation and the tail of an edge that a frame st
 # How many ids each clause of an edge takes.
 EDGE_TAGS = {"is_a": (1,), "relationship": (2,), "intersection_of": (1, 2)}
 SYNONYM_TAGS = ("synonym", "exact_synonym", "related_synonym", "broad_synonym", "narrow_synonym")
+SINGLE_TAGS = ("name", "def", "namespace", "comment")  # where two sources differ, the first counts
 TEXT_TAGS = ("name", "def", "is_obsolete", "replaced_by", *SYNONYM_TAGS)
 
 

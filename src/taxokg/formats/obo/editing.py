@@ -5,7 +5,7 @@ from bisect import bisect
 from collections import defaultdict
 
 from taxokg.formats.conventions import KeyOrder, is_sorted, line_ending, most_common, with_obsolete_marks
-from taxokg.formats.obo.clauses import EDGE_TAGS, Target
+from taxokg.formats.obo.clauses import EDGE_TAGS, SINGLE_TAGS, Target, holds, target
 from taxokg.formats.obo.revising import AXIOM_TAGS, STANDARD_ORDER, FrameReviser
 from taxokg.formats.obo.syntax import Clause, Frame, frames_of, written_id
 from taxokg.formats.reading import further_is_a
@@ -13,7 +13,7 @@ from taxokg.formats.source import NotInPlace, source_reading
 from taxokg.formats.vocabulary import edges_with_predicates
 from taxokg.kb.difference import Difference
 from taxokg.kb.graph import KnowledgeBase
-from taxokg.kb.taxonomy import parents, reach
+from taxokg.kb.taxonomy import reach
 from taxokg.kb.vocabulary import NO_DETAILS
 
 log = logging.getLogger("taxokg")
@@ -55,18 +55,37 @@ def _revise_terms(
             edges[head][relation, tail] = predicates
 
     new_frames = []
-    for name in sorted(heads | texts.keys()):
+    brought = _brought_clauses(difference)
+    for name in sorted(heads | texts.keys() | brought.keys()):
         frame = _only_frame(by_id, "term", name) or _new_frame("Term", name, reviser.newline)
+        for clause in brought.get(name, []):
+            if clause.tag not in SINGLE_TAGS or all(own.tag != clause.tag for own in frame.clauses):
+                reviser.add(frame.clauses, clause.tag, clause.text.partition(":")[2].lstrip())
         if name in texts:
             reviser.revise_text(frame.clauses, name, texts[name].label, texts[name].new)
         if name in heads:
             reviser.revise_edges(frame.clauses, name, edges[name])
         # A bare id that edges only point to is a term of another ontology.
         if not frame.line and (len(frame.clauses) > 1 or not _has_edges(difference.after, name)):
-            if name in texts and texts[name].is_new and (namespace := _namespace_above(difference.after, name)):
+            is_own = name in texts and texts[name].is_new and all(own.tag != "namespace" for own in frame.clauses)
+            if is_own and (namespace := _namespace_above(difference, name)):
                 reviser.add(frame.clauses, "namespace", namespace)
             new_frames.append(frame)
     return new_frames
+
+
+def _brought_clauses(difference: Difference) -> dict[str, list[Clause]]:
+    """By term, the clauses of a further OBO file that `update` took in. Edges are written from the knowledge base."""
+    before, after = difference.before, difference.after
+    if any(block.startswith("[") for block in {*after.provenance.obo} - {*before.provenance.obo}):
+        raise NotInPlace("another OBO file has added frames that are no terms")
+    brought = {}
+    for name, details in after.entities.details.items():
+        known = before.entities.details.get(name, NO_DETAILS).obo
+        clauses = [Clause.of(line) for line in details.obo if line not in known]
+        if clauses := [own for own in clauses if own.tag not in ("", "id") and not (target(own, set()) and holds(own))]:
+            brought[name] = clauses
+    return brought
 
 
 def _revise_typedefs(
@@ -99,10 +118,10 @@ def _has_edges(kb: KnowledgeBase, name: str) -> bool:
     return bool(kb.degrees[kb.entities.numbers[name]])
 
 
-def _namespace_above(kb: KnowledgeBase, name: str) -> str:
+def _namespace_above(difference: Difference, name: str) -> str:
     """A new term joins the namespace of its nearest ancestor in the file."""
-    for ancestor in reach([kb.entities.numbers[name]], lambda number: parents(kb, number)):
-        if lines := kb.entities.details.get(kb.entities.ids[ancestor], NO_DETAILS).obo:
+    for ancestor in reach([name], difference.after.parent_ids):
+        if lines := difference.before.entities.details.get(ancestor, NO_DETAILS).obo:
             return next((clause.value for clause in map(Clause.of, lines) if clause.tag == "namespace"), "")
     return ""
 

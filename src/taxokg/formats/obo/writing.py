@@ -3,15 +3,13 @@
 from collections import defaultdict
 
 from taxokg.formats.conventions import KeyOrder
-from taxokg.formats.obo.clauses import Target, target
+from taxokg.formats.obo.clauses import SINGLE_TAGS, Target, target
 from taxokg.formats.obo.revising import STANDARD_ORDER, FrameReviser, remove
 from taxokg.formats.obo.syntax import Clause, escaped, written_id
 from taxokg.formats.vocabulary import edges_with_predicates, id_of, usual_predicates
 from taxokg.kb.graph import IS_A_ID, KnowledgeBase
 from taxokg.kb.provenance import READER_VERSION
 from taxokg.kb.vocabulary import Details
-
-_SINGLE = ("name", "def", "namespace", "comment")  # where two sources differ, the first counts
 
 
 def obo_bytes(kb: KnowledgeBase) -> bytes:
@@ -48,7 +46,7 @@ def _described(reviser: FrameReviser, name: str, label: str, details: Details) -
     clauses = [Clause("id", f"id: {written_id(name)}\n")]
     for line in details.obo[1:] or ([] if details.obo else [f"name: {escaped(label, '!{}')}"]):
         clause = Clause.of(line + "\n")
-        is_second = clause.tag in _SINGLE and any(other.tag == clause.tag for other in clauses)
+        is_second = clause.tag in SINGLE_TAGS and any(other.tag == clause.tag for other in clauses)
         if clause.tag != "id" and not is_second:
             clauses.append(clause)
     reviser.revise_text(clauses, name, label, details)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from pyoxigraph import BlankNode, RdfFormat, Triple
@@ -13,6 +14,7 @@ from taxokg.formats.rdf.graph import RDFS, RdfGraph
 from taxokg.formats.rdf.revising import GraphReviser
 from taxokg.formats.rdf.syntax import SYNTAXES, parsed_triples
 from taxokg.formats.rdf.turtle_patch import TurtlePatch
+from taxokg.formats.rdf.writing import kept_triples
 from taxokg.formats.reading import further_is_a
 from taxokg.formats.source import NotInPlace, source_reading
 from taxokg.formats.vocabulary import SUBCLASS, TYPE, edges_with_predicates, iri_in, label_of
@@ -24,28 +26,34 @@ def edit_turtle(text: str, difference: Difference) -> str:
     source = difference.before.provenance.source
     path = Path(source.name if source else "source.ttl")
     triples, prefixes = _parsed(text, path)
-    graph = RdfGraph(list(dict.fromkeys(triples)), prefixes, further_is_a(source_reading(difference.before)))
+    # A further file that `update` took in brings its own statements along.
+    known = {*kept_triples(difference.before)}
+    brought = [triple for triple in kept_triples(difference.after) if triple not in known]
+    further = further_is_a(source_reading(difference.before))
+    graph = RdfGraph(list(dict.fromkeys(triples + brought)), prefixes, further)
     reviser = GraphReviser(graph, difference.after)
     instances = _revise_edges(reviser, difference)
     _revise_names(reviser, difference, instances)
+    added = [*(triple for triple in brought if triple not in reviser.removed), *reviser.added]
+    expected = {*triples} - reviser.removed | {*added}
 
     patch = TurtlePatch(text, triples, prefixes, is_n_triples=SYNTAXES[ending(path)] == RdfFormat.N_TRIPLES)
-    old = {*triples}
-    new = old - reviser.removed | {*reviser.added}
+    present = {*triples}
     for before, after in reviser.reworded.items():
-        patch.replace(before, after)
-    written = old | {*reviser.reworded.values()}
-    patch.add([triple for triple in reviser.added if triple not in written], graph.is_term)
-    patch.remove(sorted(old - new, key=str))
-    edited = patch.text()
-    # The caller compares edges and text. This also covers the statements that we do not learn from.
-    try:
-        is_right = _outline(_parsed(edited, path)[0]) == _outline(new)
-    except InputError:
-        is_right = False
-    if not is_right:
-        raise NotInPlace("a statement to change is written in a form that cannot be edited")
-    return edited
+        if before in present:
+            patch.replace(before, after)
+            present.add(after)
+    patch.add([triple for triple in added if triple not in present], graph.is_term)
+    patch.remove(sorted(present - expected, key=str))
+    return _checked(patch.text(), expected, path)
+
+
+def _checked(text: str, expected: set[Triple], path: Path) -> str:
+    """The caller compares edges and text. This also covers the statements that we do not learn from."""
+    with suppress(InputError):
+        if _outline(_parsed(text, path)[0]) == _outline(expected):
+            return text
+    raise NotInPlace("a statement to change is written in a form that cannot be edited")
 
 
 def _parsed(text: str, path: Path) -> tuple[list[Triple], dict[str, str]]:
@@ -95,7 +103,7 @@ def _revise_names(reviser: GraphReviser, difference: Difference, instances: set[
     for term in with_obsolete_marks(difference):
         if term.is_new and _is_elsewhere(term, difference.after):
             continue
-        if term.is_new and term.id not in instances:
+        if term.is_new and term.id not in instances and not term.new.rdf:
             reviser.declare(term.id)
         if term.is_new:
             reviser.keep_short_id(term.id)
