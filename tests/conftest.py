@@ -136,3 +136,15 @@ def run(monkeypatch, capsys):
         return Ran(stopped.value.code, *capsys.readouterr())
 
     return command
+
+
+@pytest.fixture
+def read(tmp_path, caplog):
+    """Loads some text or bytes as a file."""
+    caplog.set_level("INFO", "taxokg")
+
+    def read(content, name="table.txt", **reading):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return taxokg.load(tmp_path / name, **reading).train
+
+    return read

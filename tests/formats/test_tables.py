@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import logging
 import zipfile
 
 import pandas as pd
@@ -14,17 +13,6 @@ from conftest import rows_of
 import taxokg
 from taxokg import InputError
 from taxokg.formats.tables import delimited
-
-
-@pytest.fixture
-def read(tmp_path, caplog):
-    caplog.set_level(logging.INFO, "taxokg")
-
-    def read(content, name="table.txt", **reading):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return taxokg.load(tmp_path / name, **reading).train
-
-    return read
 
 
 def labels_of(kb):

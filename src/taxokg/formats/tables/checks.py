@@ -27,6 +27,8 @@ def check_first_row(cells: list[str], place: str, is_header: bool = False) -> No
         return
     if usual and all(map(role_of, names)):
         raise InputError(f"{place}: has usual column names, but they make no table. {REMEDY}")
+    if is_header and len(names) == len(PAIR) and all(map(is_column_name, names)):
+        raise InputError(f"{place}: the columns {' and '.join(names)} do not say which is the parent. {REMEDY}")
     # "tail, part of, dog" is a fair first edge, so one usual name among three cells is no sign of a header.
     mostly_usual = usual >= len(names) - 1
     if (usual >= 2 and len(names) > len(TRIPLE)) or ((mostly_usual or is_header) and _misplaced(names)):
@@ -54,7 +56,9 @@ def starts_with_header(rows: pl.DataFrame, roles: list[str], place: str) -> bool
     is_repeated = table.select(pl.any_horizontal(pl.all().is_in(repeated))).to_series()
     if is_repeated[0]:
         return False
-    if all(map(is_column_name, cells)) or cells[0].startswith("# "):
+    # Some taxonomies are full of names such as "Gene ID".
+    like_names = [all(map(is_column_name, row)) for row in table.head(50).rows()]
+    if (like_names[0] and not any(like_names[1:])) or cells[0].startswith("# "):
         return True
     if len(table) < _FEWEST_ROWS:
         return False
@@ -117,7 +121,7 @@ def _are_codes_and_titles(left: pl.Series, right: pl.Series) -> bool:
 def _are_levels(top: pl.Series, middle: pl.Series, bottom: pl.Series) -> bool:
     """Each name of the middle column lies under one top name, and above several bottom names of its own."""
     groups = middle.n_unique()
-    branches = 2 < groups <= len(middle) * 2 / 3 and groups > top.n_unique() - (top[0] not in top[1:])
+    branches = 2 < groups <= len(middle) / 2 and groups > top.n_unique()
     is_nested = pl.DataFrame([top, middle]).n_unique() <= 1.02 * groups and bottom.n_unique() >= 0.9 * len(bottom)
     return branches and is_nested and top.n_unique() > 1 and _share_in(bottom, top) < 0.1
 

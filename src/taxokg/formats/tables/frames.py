@@ -26,7 +26,7 @@ def frame_table(frame: Any, source: object = "The data frame") -> Table:
             if isinstance(column.dtype, pl.List | pl.Array):
                 list_columns.add(position)
             texts[str(position)] = _as_text(column)
-        except (TypeError, pl.exceptions.PolarsError):
+        except (TypeError, UnicodeError, pl.exceptions.PolarsError):
             faults[position] = f"{source}: the column {name!r} is not text or numbers. Choose others with --columns."
             texts[str(position)] = pl.repeat("", len(frame), eager=True)
     rows = rows_of_frame(pl.DataFrame(texts or {"0": pl.Series([], dtype=pl.String)}))

@@ -45,15 +45,15 @@ _NUMBERED = {
     "path": rf"(?:category)?(?:level|tier|lvl|l|category|cat)\d+(?:{_LABEL_WORD})?",
 }
 _NEO4J = {"ID": "id", "START_ID": "start id", "END_ID": "end id", "TYPE": "relation", "LABEL": "node labels"}
-_LEVEL_WORDS = "segment sector division department group family brick commodity kingdom phylum order genus species"
+_LEVEL_WORDS = "segment sector division department group family item product commodity kingdom phylum genus species"
 _TERM_TEXT = ("synonyms", "definition", "obsolete", "replaced_by")
 
 
 def plain_name(cell: str) -> str:
     """`preflabel`, whether it was `Pref label`, `skos:prefLabel@en` or Neo4j's `prefLabel:string`."""
     name = re.sub(r"\(.*\)$|@[\w-]+$|\[\]$", "", cell.lstrip("#?~ ")).strip()
-    name = _NEO4J.get(name.rpartition(":")[2], name) if ":" in name else name
-    name = re.sub(r"^(skos|rdfs|dc|dcterms|owl):|:(string|int|long|float|double|boolean)$", "", name)
+    name = re.sub(r"^(skos|rdfs?|dc|dcterms|owl):|:(string|int|long|float|double|boolean)$", "", name)
+    name = _NEO4J.get(name.rpartition(":")[2].upper(), name) if ":" in name else name
     return re.sub(r"[\s_-]", "", name).lower()
 
 
@@ -66,7 +66,7 @@ def role_of(cell: str) -> str:
 def is_column_name(cell: str) -> bool:
     """Whether people would write `cell` above a column: a usual name, `Family` or `2022 Sector Code`."""
     words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", cell).lower())
-    is_described = bool(words) and bool(re.fullmatch(f"{_ID_WORD}|{_LABEL_WORD}|description", words[-1]))
+    is_described = bool(words) and bool(re.fullmatch(f"{_ID_WORD}|{_LABEL_WORD}|description|value", words[-1]))
     return is_described or bool(role_of(cell)) or plain_name(cell) in (*_KINDS, *_LEVEL_WORDS.split())
 
 

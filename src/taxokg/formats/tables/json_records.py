@@ -1,6 +1,7 @@
 """JSON and JSON Lines: lists of records, and trees whose records hold their `children`."""
 
 import json
+import logging
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -8,35 +9,37 @@ from pathlib import Path
 from typing import Any
 
 from taxokg.errors import InputError
-from taxokg.formats.files import read_text
+from taxokg.formats.files import ending, read_text
 from taxokg.formats.tables.headers import header_roles, plain_name, role_of
 from taxokg.formats.tables.outlines import tree_ids
 from taxokg.formats.tables.rows import Records, Table, joined_list, numbered_rows, place
 
+log = logging.getLogger("taxokg")
+
 # Numbers stay as they are written.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+_NO_TEXT = re.compile("[\0\ud800-\udfff]")
+_SECOND_RECORD = re.compile(r"\s*\{.*\}\s*\n\s*\{")
+_ARRAY_OF_OBJECTS = re.compile(r"\s*\[\s*\{")
 _CHILDREN = "_?children|child(ren)?(ids|nodes)|narrower|sub(categories|classes|topics|terms|concepts|types|groups)"
 
 
-def json_lines_tables(path: Path, encoding: str | None) -> list[Table]:
-    lines = enumerate(read_text(path, encoding).split("\n"), 1)
-    return [_table_of({line: _parsed(text, path, line) for line, text in lines if text.strip()}, path)]
-
-
 def json_tables(path: Path, encoding: str | None) -> list[Table]:
+    """One table, or one for each list in a document. People mix up the endings, so the text has the last word."""
     text = read_text(path, encoding)
-    if is_json_lines(text):
-        return json_lines_tables(path, encoding)
+    has_lines = _SECOND_RECORD.match(text) if ending(path) == ".json" else not _ARRAY_OF_OBJECTS.match(text)
+    if has_lines:
+        lines = enumerate(text.split("\n"), 1)
+        return [_table_of({number: _parsed(line, path, number) for number, line in lines if line.strip()}, path)]
     lists = _record_lists(_parsed(text, path, 1))
+    # Beside nodes and links, other lists may describe the file.
+    tables = {key: records for key, records in lists.items() if records and _names_a_table(records[0])} or lists
+    for key in lists.keys() - tables.keys():
+        log.warning("%s: left out the list %r, which is no table of terms or edges.", path, key)
     return [
         _table_of(dict(enumerate(records, 1)), Records(f"{path}, {key!r}" if len(lists) > 1 else path))
-        for key, records in lists.items()
+        for key, records in tables.items()
     ]
-
-
-def is_json_lines(text: str) -> bool:
-    """Whether a second object starts on the line after the first."""
-    return re.match(r"\s*\{.*\}\s*\n\s*\{", text) is not None
 
 
 def _record_lists(value: Any) -> dict[str, list[Any]]:
@@ -46,8 +49,8 @@ def _record_lists(value: Any) -> dict[str, list[Any]]:
     lists = {key: own for key, own in value.items() if _is_list_of(own, (dict, list))}
     if _name(value) and any(_is_children_key(key) for key in value):
         return {"": [value]}  # the root of a tree
-    if lists:  # such as nodes and links, beside other lists that describe the file
-        return {key: own for key, own in lists.items() if _names_a_table(own[0])} or lists
+    if lists:
+        return lists
     objects = {key: own for key, own in value.items() if isinstance(own, dict)}
     is_wrapped_tree = len(objects) == 1 and any(map(_children, objects.values()))
     if objects and len(objects) == len(value) and all(map(_name, objects.values())):
@@ -123,7 +126,9 @@ def _name(record: dict[str, Any]) -> str:
 
 
 def _names_a_table(record: Any) -> bool:
-    return isinstance(record, list) or bool(header_roles(list(record)) or _name(record) or _field(record, "head"))
+    if not isinstance(record, dict):
+        return isinstance(record, list)
+    return bool(header_roles(list(record)) or any(_is_children_key(key) or _role(key) == "head" for key in record))
 
 
 def _is_list_of(value: object, kind: type | tuple[type, ...]) -> bool:
@@ -172,6 +177,7 @@ def _text(value: object) -> str:
     if isinstance(value, dict | list):
         raise ValueError("a structure stands where text should")
     if isinstance(value, str):
-        value.encode()  # JSON can spell half of a character, which no text can hold
+        if _NO_TEXT.search(value):
+            raise ValueError("a text holds a NUL or half of a character")
         return value
     return "" if value is None else str(value).lower()

@@ -151,7 +151,7 @@ def _by_position(table: Table, stated: list[str]) -> Layout:
         return Layout(stated, [], line - 1, is_stated=True)
     check_first_row(cells, place(source, line))
     roles = _likely_roles(rows, source)
-    if "path" not in roles and len(rows) > 2 and starts_with_header(rows, roles, place(source, line)):
+    if "path" not in roles and starts_with_header(rows, roles, place(source, line)):
         raise InputError(f"{place(source, line)}: seems to be a header, but its names are not known. {REMEDY}")
     return Layout(roles, [], line - 1)
 

@@ -42,6 +42,8 @@ class Parents:
             return items
         if "|" in cell:
             return split_list(cell)
+        if re.fullmatch(r"[^;&]+(;[^\s;]+)+", cell):  # in a name, a space follows a semicolon
+            return cell.split(";")
         for separator in ";, ":
             parts = [part.strip() for part in cell.split(separator) if part.strip()]
             if len(parts) > 1 and self._are_parents(parts, cell, separator):

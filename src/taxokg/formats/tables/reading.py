@@ -18,7 +18,7 @@ from taxokg.formats.tables.headers import PAIR, REPEATABLE, SKIP, TRIPLE
 from taxokg.formats.tables.layout import Layout, find_layout
 from taxokg.formats.tables.outlines import is_outline, outline_terms
 from taxokg.formats.tables.parents import spell_a_tree
-from taxokg.formats.tables.rows import Table, columns, flags, is_comment, refuse, split_list
+from taxokg.formats.tables.rows import COMMENT_START, Table, columns, flags, is_comment, refuse, split_list
 from taxokg.formats.tables.sources import no_rows, tables_in
 from taxokg.formats.tables.templates import read_template, template_layout
 from taxokg.formats.tables.terms import key_roles, read_terms
@@ -114,7 +114,7 @@ def _body(rows: pl.DataFrame, layout: Layout, table: Table) -> pl.DataFrame:
         is_header = rows["cells"] == pl.Series([layout.header])
         report_left_out(table.source, {"repeat(s) of the header": int(is_header.sum())})
         rows = rows.filter(~is_header)
-    if firsts.str.starts_with("#").any():
+    if firsts.str.contains(COMMENT_START).any():
         body = rows.filter(~is_comment(len(layout.roles)))
         report_left_out(table.source, {"comment line(s)": len(rows) - len(body)})
         return body

@@ -10,6 +10,7 @@ from taxokg.errors import InputError
 from taxokg.formats.text import MOST_CHARACTERS, NO_BREAK, SPACE
 
 CELL_BYTES = 16  # what a cell takes in memory, however short
+COMMENT_START = "^(#|```)"  # the second is the fence around a table that was copied from Markdown
 NULLS = ("NULL", r"\N")  # how databases export an empty cell
 _YES, _NO = ["true", "yes", "y", "1", "1.0", "x"], ["false", "no", "n", "0", "0.0", "", "null", r"\n", "none"]
 
@@ -76,7 +77,7 @@ def is_comment(width: int) -> pl.Expr:
     cells = pl.col("cells")
     is_alone = cells.list.slice(1).list.join("") == ""
     marked = cells.list.first().str.contains(r"^#+(\s|$)") & (is_alone | (cells.list.len() != width))
-    return marked | (cells.list.first().str.starts_with("#") & (cells.list.len() == 1) & (width > 1))
+    return marked | (cells.list.first().str.contains(COMMENT_START) & (cells.list.len() == 1) & (width > 1))
 
 
 def columns(rows: pl.DataFrame, names: list[str], source: object, needed: list[str] | None = None) -> pl.DataFrame:

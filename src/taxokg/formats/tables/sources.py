@@ -7,11 +7,11 @@ from taxokg.errors import InputError
 from taxokg.formats.files import ending, read_text
 from taxokg.formats.tables.delimited import LineForm, delimited_table
 from taxokg.formats.tables.frames import frame_table, is_frame, parquet_table
-from taxokg.formats.tables.json_records import json_lines_tables, json_tables
+from taxokg.formats.tables.json_records import json_tables
 from taxokg.formats.tables.rows import Table
 from taxokg.formats.tables.workbook import workbook_tables
 
-_WORKBOOKS, _PARQUET, _JSON_LINES = (".xlsx", ".xlsm"), (".parquet", ".pq"), (".jsonl", ".ndjson")
+_WORKBOOKS, _PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
 BINARY_ENDINGS = (*_WORKBOOKS, *_PARQUET)
 
 
@@ -33,8 +33,6 @@ def _tables_in_file(path: Path, encoding: str | None, form: LineForm) -> list[Ta
         return workbook_tables(path)
     if kind in _PARQUET:
         return [parquet_table(path)]
-    if kind in _JSON_LINES:
-        return json_lines_tables(path, encoding)
-    if kind == ".json":
+    if kind in (".json", ".jsonl", ".ndjson"):
         return json_tables(path, encoding)
     return [delimited_table(read_text(path, encoding), path, form)]

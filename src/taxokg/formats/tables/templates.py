@@ -15,6 +15,7 @@ from taxokg.formats.vocabulary import SOME
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.kb.vocabulary import Vocabulary
 
+_MOST_ROWS_ABOVE = 12
 _ANY_STRING = re.compile(r"ID|LABEL|[A-Z_]*TYPE|DOMAIN|RANGE|CHARACTERISTIC.*|>*(A[TLI]?|[SED]?[CP]|[TSD]?I|IP) .*")
 _ANNOTATION = r"A[LT]? (?:\S*[:#/]|')?(?:{})'?(?:@\S+|\^\^\S+)?"
 _ROLES = {
@@ -34,11 +35,9 @@ _CLASS_TYPES = re.compile(r"(owl:)?(class|(named ?)?individual|thing)", re.IGNOR
 
 def template_layout(table: Table) -> Layout | None:
     """The layout of a template, whose `header` is its row of template strings. None for any other table."""
-    if table.names is not None or len(table.rows) < 2:
-        return None
-    line, strings = table.rows.row(1)
-    filled = set(filter(None, strings))
-    if filled <= {"ID", "LABEL"} or not {"ID", "LABEL"} & filled or not all(map(_ANY_STRING.fullmatch, filled)):
+    top = table.rows.head(_MOST_ROWS_ABOVE).rows() if table.names is None else []
+    line, strings = next((row for row in top if _are_template_strings(row[1])), (0, []))
+    if not strings:
         return None
     roles: list[str] = []
     for string in strings:
@@ -79,6 +78,12 @@ def read_template(table: pl.DataFrame, layout: Layout, source: object) -> Knowle
     kb = read_terms(table.with_columns(parent=pl.Series(parents)).filter(is_term), source)
     kb = kb.union(stated_edges(facts))
     return kb.with_names(Vocabulary(), kb.relations.labelled(labels))
+
+
+def _are_template_strings(cells: list[str]) -> bool:
+    known = [cell for cell in cells if _ANY_STRING.fullmatch(cell)]
+    has_argument = any(re.search(r" .*[%:]|^A[LT]? [a-z']", cell) for cell in known)
+    return has_argument and not {"ID", "LABEL"}.isdisjoint(known) and 2 * len(known) > sum(map(bool, cells))
 
 
 def _split(string: str) -> tuple[str, str]:
