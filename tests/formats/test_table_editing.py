@@ -188,6 +188,17 @@ def test_a_new_path_has_its_id_as_the_others_do(export, text, name, line):
     assert export(text, lambda kb: new_term("N", kb.resolver.find("B"), id=name), "kb.txt") == text + line
 
 
+def test_a_new_code_goes_among_the_codes(export):
+    text = "Code,Description\n1,Farms\n1.9,Crops\n1.11,Cattle\n2,Mines\n2.1,Ores\n"
+    edits = [*new_term("Bees", "1", id="1.10"), SetLabel("2", "Pits")]
+    assert export(text, edits) == changed(text, "1.11", "1.10,Bees\n1.11", "Mines", "Pits")
+
+
+def test_a_robot_template_keeps_its_expressions(export):
+    text = "Id,Name,Parents\nID,LABEL,SC % SPLIT=|\nZ:1,fish,\nZ:2,beast,\nZ:3,otter,fish|eats some fish\n"
+    assert export(text, [Move("Z:3", "Z:2")]) == changed(text, "fish|", "beast|")
+
+
 def test_an_edit_that_the_file_cannot_take_rewrites_it(export, caplog):
     result = export("code,title\n1,Farms\n1.1,Crops\n1.2,Cattle\n", [Move("1.2", "1.1")], "kb.tsv", in_place=False)
     assert result == "id\tlabel\tparent\n1\tFarms\t\n1.1\tCrops\t1\n1.2\tCattle\t1.1\n"

@@ -29,6 +29,7 @@ class Layout(NamedTuple):
     header: list[str]  # empty if there is none
     last_line: int  # of the comments, titles and header
     is_stated: bool = False  # by --columns
+    is_template: bool = False  # for ROBOT, with its template strings as the header
 
 
 def find_layout(table: Table, columns: Columns) -> Layout:

@@ -50,11 +50,10 @@ def line_form(reading: Reading) -> LineForm:
 
 
 def _read(table: Table, reading: Reading) -> KnowledgeBase:
-    source, stated = table.source, reading.get("columns")
-    if not stated and is_outline(table):
+    source = table.source
+    if not reading.get("columns") and is_outline(table):
         return read_terms(outline_terms(table), source)
-    template = template_layout(table)
-    layout = template or find_layout(table, stated)
+    layout = layout_of(table, reading)
     blocks = named_blocks(table, layout)
     if "head" in layout.roles:
         rows = _compacted(marked_edges(block, source, reading).drop("line") for block in blocks)
@@ -66,16 +65,24 @@ def _read(table: Table, reading: Reading) -> KnowledgeBase:
         return distinct_edges(rows, source)
     if not reading.get("find_is_a", True) and {"parent", "path", "tree"} & {*layout.roles}:
         raise InputError(f"{source}: is a taxonomy, but facts need three columns: head, relation and tail.")
-    if template:
-        return read_template(rows, template, source)
-    if "path" in layout.roles:
-        return read_paths(rows, source)
-    if not layout.is_stated and not {"parent", "tree"} & {*layout.roles}:
-        _require_no_parents(table, layout)
-        if "id" in rows and spell_a_tree(rows["id"]):
-            log.info("%s: the hierarchy is read from the codes.", source)
-            rows = rows.with_columns(tree="id")
-    return read_terms(rows, source)
+    if layout.is_template:
+        return read_template(rows, layout, source)
+    return read_paths(rows, source) if "path" in layout.roles else read_terms(rows, source)
+
+
+def layout_of(table: Table, reading: Reading) -> Layout:
+    layout = template_layout(table) or find_layout(table, reading.get("columns"))
+    roles = layout.roles
+    if not (layout.is_stated or layout.is_template or {"head", "path", "parent", "tree"} & {*roles}):
+        cells = table.rows.filter(pl.col("line") > layout.last_line)["cells"]
+        terms = cells.list.get(roles.index(key_roles(roles)["id"]), null_on_oob=True).fill_null("")
+        _require_no_parents(cells, terms, layout, table.source)
+        if "id" in roles and spell_a_tree(terms):
+            log.info("%s: the hierarchy is read from the codes.", table.source)
+            roles = ["tree" if role == "id" else role for role in roles]
+    if "tree" in roles and "label" not in key_roles(roles):  # classifications call a class's name its description
+        roles = ["label" if role == "definition" else role for role in roles]
+    return layout._replace(roles=roles)
 
 
 def named_blocks(table: Table, layout: Layout) -> Iterator[pl.DataFrame]:
@@ -132,16 +139,18 @@ def _with_list(block: pl.DataFrame, name: str) -> pl.DataFrame:
     return block.with_columns(items).explode(name, empty_as_null=False)
 
 
-def _require_no_parents(table: Table, layout: Layout) -> None:
+def _require_no_parents(cells: pl.Series, terms: pl.Series, layout: Layout, source: object) -> None:
     """Refuse to skip a column that names another row's term in most rows."""
-    cells = table.rows.filter(pl.col("line") > layout.last_line)["cells"]
-    own = cells.list.get(layout.roles.index(key_roles(layout.roles)["id"]), null_on_oob=True)
     for column, (name, role) in enumerate(zip(layout.header, layout.roles, strict=False)):
         values = cells.list.get(column, null_on_oob=True).fill_null("")
-        refers = values.is_in(own.implode()) & (values != own)
-        if role == SKIP and name and refers.sum() >= max(len(own) / 2, 0.9 * (len(values.filter(values != "")) - 1)):
+        refers = values.is_in(terms.implode()) & (values != terms)
+        if (
+            role == SKIP
+            and name
+            and refers.sum() >= max(len(terms) / 2, 1, 0.9 * (len(values.filter(values != "")) - 1))
+        ):
             raise InputError(
-                f"{table.source}: the column {name!r} names other rows' terms. If those are the parents, give "
+                f"{source}: the column {name!r} names other rows' terms. If those are the parents, give "
                 f"--columns id=NAME,label=NAME,parent={name}. If not, give --columns without it."
             )
 

@@ -43,7 +43,7 @@ def template_layout(table: Table) -> Layout | None:
     for string in strings:
         role = next((role for form, role in _ROLES.items() if re.fullmatch(form, _split(string)[0])), SKIP)
         roles.append(SKIP if role in roles and role not in ("parent", "synonyms") else role)
-    return Layout(roles, strings, line)
+    return Layout(roles, strings, line, is_template=True)
 
 
 def read_template(table: pl.DataFrame, layout: Layout, source: object) -> KnowledgeBase:

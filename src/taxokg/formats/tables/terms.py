@@ -47,8 +47,6 @@ def keyed(table: pl.DataFrame, source: object) -> pl.DataFrame:
     keys = key_roles(table.columns)
     refuse(table, pl.col(keys["id"]) == "", source, f"the {keys['id']} is empty. Mend or remove the row.")
     table = table.with_columns(**keys).drop("child", strict=False)
-    if "tree" in table and "label" not in keys and "definition" in table:
-        return table.rename({"definition": "label"})  # classifications call a class's name its description
     return table if "label" in keys else table.drop("label", strict=False)
 
 

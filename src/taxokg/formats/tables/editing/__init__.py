@@ -22,7 +22,7 @@ def edit_table(text: str, source: Source, changes: Difference, unedited: Knowled
     draft = Draft(text, source, changes.before, changes.after)
     if "path" not in draft.roles and "label" not in key_roles(draft.roles):
         draft.renamed = _new_names(unedited, changes.after)
-    if "head" not in draft.roles and len(draft.after.facts) and not draft.is_template:
+    if "head" not in draft.roles and len(draft.after.facts) and not draft.layout.is_template:
         if draft.name.suffix.lower() != ".txt":  # whose own format, category paths, holds none either
             raise NotInPlace("it has no column for facts")
         draft.notes.append(f"has no column for {len(draft.after.facts):,} fact(s)")
@@ -34,10 +34,8 @@ def edit_table(text: str, source: Source, changes: Difference, unedited: Knowled
     else:
         edit_terms(draft)
     skipped = [name for name, role in zip(draft.layout.header, draft.roles, strict=False) if name and role == SKIP]
-    if skipped and draft.changes:
-        draft.notes.append(
-            f"needs its column(s) {', '.join(skipped)} checked in the changed rows, as they are not read"
-        )
+    if skipped and draft.changes and not draft.layout.is_template:
+        draft.notes.append(f"check the changed rows under {', '.join(skipped)}, which taxokg neither reads nor fills")
     return draft
 
 

@@ -17,10 +17,8 @@ from taxokg.formats.source import NotInPlace
 from taxokg.formats.tables.delimited import delimited_table, separator_of
 from taxokg.formats.tables.editing.grid import Grid
 from taxokg.formats.tables.editing.order import RowOrder
-from taxokg.formats.tables.layout import find_layout
 from taxokg.formats.tables.outlines import is_outline
-from taxokg.formats.tables.reading import line_form, named_blocks
-from taxokg.formats.tables.templates import template_layout
+from taxokg.formats.tables.reading import layout_of, line_form, named_blocks
 from taxokg.formats.tables.terms import key_roles
 from taxokg.kb.difference import Difference
 from taxokg.kb.graph import KnowledgeBase
@@ -39,9 +37,7 @@ class Draft:
         table = replace(table, rows=pl.concat([table.rows, *table.further_blocks]), further_blocks=())
         if form == "any" and is_outline(table):
             raise NotInPlace("it is an outline")
-        template = template_layout(table)
-        self.is_template = template is not None
-        self.layout = template or find_layout(table, self.reading.get("columns"))
+        self.layout = layout_of(table, self.reading)
         self.roles = list(self.layout.roles)
         self.rows = pl.concat(named_blocks(table, self.layout))
         body = table.rows.join(self.rows.select("line"), "line", "semi", maintain_order="left")

@@ -11,6 +11,7 @@ from taxokg.formats.tables.editing.grid import Position
 from taxokg.formats.tables.editing.order import Levels, TreeOrder, is_tree_order
 from taxokg.formats.tables.editing.texts import TextEditor, joined_like
 from taxokg.formats.tables.editing.triples import confidence_cell
+from taxokg.formats.tables.headers import role_of
 from taxokg.formats.tables.parents import Parents
 from taxokg.formats.tables.terms import key_roles, keyed
 from taxokg.kb.graph import IS_A_ID, KnowledgeBase
@@ -23,20 +24,29 @@ def edit_terms(draft: Draft) -> None:
     if not draft.layout.header:
         draft.leave_out(draft.after.degrees == 0, "term(s) that no edge names")
     draft.leave_out_unmarked()
-    if draft.layout.header and not (draft.layout.is_stated or draft.is_template):
+    if draft.layout.header and not (draft.layout.is_stated or draft.layout.is_template):
         _add_columns(draft)
     keys = key_roles(draft.roles)
     draft.keep_text({*draft.roles, "label"} if "label" in keys else {*draft.roles} - {"label"})
-    if "parent" not in draft.roles and (draft.changes.added or draft.changes.removed):
-        raise NotInPlace("it has no column for parents")
+    if "parent" not in draft.roles:
+        _require_spelled_edges(draft)
     _TermEditor(draft).edit()
+
+
+def _require_spelled_edges(draft: Draft) -> None:
+    """Without a column for parents, only a code can say where a term lies."""
+    after, changes = draft.after.entities.numbers, draft.changes
+    is_spelled = all("tree" in draft.roles and child.startswith(parent) for child, _, parent in changes.added)
+    if not is_spelled or any(child in after for child, _, _ in changes.removed):
+        raise NotInPlace("it has no column for parents")
 
 
 def _add_columns(draft: Draft) -> None:
     """For the kinds of text that the table has lacked so far. Rows without such text stay as they are."""
     roles = ["definition", "synonyms", *(["replaced_by"] if "obsolete" in draft.roles else [])]
+    named = {*draft.roles, *map(role_of, draft.layout.header)}
     for role in roles:
-        if role not in draft.roles and any(getattr(own, role) for own in draft.after.entities.details.values()):
+        if role not in named and any(getattr(own, role) for own in draft.after.entities.details.values()):
             draft.grid.set(draft.layout.last_line, len(draft.roles), role)
             draft.roles.append(role)
             draft.notes.append(f"has a new column, {role}, which only the rows that need it fill")
@@ -47,7 +57,7 @@ class _TermEditor:
         self.draft, self.texts = draft, TextEditor(draft)
         self.key_columns = {key: draft.roles.index(role) for key, role in key_roles(draft.roles).items()}
         self.parent_columns = draft.columns("parent")
-        if draft.is_template:  # its other columns of classes state types, equivalence or facts
+        if draft.layout.is_template:  # its other columns of classes state types, equivalence or facts
             plain = [
                 column for column in self.parent_columns if draft.layout.header[column].startswith(("SC %", "C %"))
             ]
@@ -134,7 +144,7 @@ class _TermEditor:
 
     def _replaced(self, names: list[str], lost: list[str], gained: list[str]) -> Iterator[str]:
         for name in names:
-            [parent, *_] = self.parents.ids_of(name.strip("'") if self.draft.is_template else name)
+            [parent, *_] = self.parents.ids_of(name.strip("'") if self.draft.layout.is_template else name)
             if parent in lost:
                 yield from [self._name(gained.pop(0))] if gained else []
             elif parent in self.draft.renamed or (name != parent and self._label_is_outdated(parent, name)):

@@ -1,5 +1,6 @@
 """Edits within a table of triples."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
@@ -20,7 +21,7 @@ def edit_triples(draft: Draft, successors: Mapping[str, str]) -> None:
     changes, edges = draft.changes, marked_edges(draft.rows, draft.name, draft.reading)
     order = draft.order_by([column for role in TRIPLE for column in draft.columns(role)])
     spellings = draft.rows.get_column("relation", default=pl.repeat(RELATED, len(edges), eager=True))
-    is_a = next(iter(spellings.filter(edges["relation"] == IS_A_ID).mode().sort()), IS_A_NAME)
+    is_a_under = _is_a_spellings(edges.with_columns(spelling=spellings))
 
     removed, added, rewritten = set(changes.removed), set(changes.added), set[Edge]()
     emptied = {relation for _, relation, _ in removed} - _used_relations(draft)
@@ -36,12 +37,14 @@ def edit_triples(draft: Draft, successors: Mapping[str, str]) -> None:
             rewritten.add(edge)
         elif head not in draft.renamed and tail not in draft.renamed:
             continue
-        for column, value in _cells(draft, edge, spelling if edge[1] == relation else edge[1] or is_a).items():
+        for column, value in _cells(
+            draft, edge, spelling if edge[1] == relation else edge[1] or is_a_under[edge[2]]
+        ).items():
             draft.set(line, column, value)
 
     for edge in changes.added:
         if edge not in rewritten:
-            values = _cells(draft, edge, edge[1] or is_a) | confidence_cell(draft, edge)
+            values = _cells(draft, edge, edge[1] or is_a_under[edge[2]]) | confidence_cell(draft, edge)
             draft.grid.insert(order.position(values), values)
 
 
@@ -64,6 +67,14 @@ def _cells(draft: Draft, edge: Edge, spelling: str) -> dict[int, str]:
         raise NotInPlace("it has no column for relations")
     values = dict(zip(TRIPLE, (head, spelling, tail), strict=True))
     return {column: values[role] for column, role in enumerate(draft.roles) if role in values}
+
+
+def _is_a_spellings(edges: pl.DataFrame) -> Mapping[str, str]:
+    """By parent: how the rows of its other children spell is-a, or else how most rows do."""
+    taxonomy = edges.filter(relation=IS_A_ID)
+    fallback = "biolink:subclass_of" if edges["spelling"].str.starts_with("biolink:").all() else IS_A_NAME
+    usual = min(taxonomy["spelling"].mode(), default=fallback)
+    return defaultdict(lambda: usual, taxonomy.select("tail", "spelling").iter_rows())
 
 
 def _used_relations(draft: Draft) -> set[str]:
