@@ -47,7 +47,9 @@ def complete(
     from taxokg.tasks.complete import complete
 
     filters: dict[str, Any] = {"kind": kind, "min_probability": min_probability, "relations": relation or ()}
-    found = complete(model, output, count=count, under=under, terms=terms, facts=facts, leaves=leaves, **filters)
+    filters |= {"count": count, "under": under, "leaves": leaves}
+    with display.progress() as on_progress:
+        found = complete(model, output, terms=terms, facts=facts, on_progress=on_progress, **filters)
     if as_json:
         for suggestion in found:
             print(json.dumps(asdict(suggestion)))

@@ -223,8 +223,14 @@ class KnowledgeBase:
         return np.searchsorted(own, asked, "right") > np.searchsorted(own, asked)
 
     def has(self, edge: Edge) -> bool:
-        rows = self.rows([edge])
-        return bool(rows.min() >= 0 and self.states(rows)[0])
+        """As `states`, for one edge by its ids."""
+        head, tail = self.entities.numbers.get(edge[0]), self.entities.numbers.get(edge[2])
+        relation = self.relation_number(edge[1])
+        if head is None or tail is None or relation < 0:
+            return False
+        key = (head * len(self.relations) + relation) * len(self.entities) + tail
+        position = self._own_keys.searchsorted(key)
+        return bool(position < len(self) and self._own_keys[position] == key)
 
     def positions(self, edges: Ints) -> Ints:
         """Where each of `edges`, which it must have, lies in `self.edges`."""

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from taxokg.embedding.training.trainer import OnProgress
 from taxokg.errors import InputError
 from taxokg.formats.files import is_gzipped
 from taxokg.formats.loading import Data
@@ -71,6 +72,7 @@ def complete(
     terms: Terms = None,
     facts: Data = None,
     leaves: bool = False,
+    on_progress: OnProgress | None = None,
 ) -> Suggestions:
     """The best `count` suggestions (1,000), or with `terms` the best `count` (3) for each term and relation.
 
@@ -91,7 +93,7 @@ def complete(
     model, edited = (model, EditedKB(model.kb)) if isinstance(model, Model) else Workspace(model).state()
     if terms is None:
         wanted = Wanted(kind, relations, under)
-        found = Suggestions(Finder(model).find(edited, wanted, count or _COUNT, min_probability))
+        found = Suggestions(Finder(model, on_progress).find(edited, wanted, count or _COUNT, min_probability))
     else:
         placer = Placer(model, terms, facts)
         placements = placer.suggest(

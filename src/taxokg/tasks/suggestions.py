@@ -9,6 +9,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from taxokg.arrays import Ints
+from taxokg.embedding.training.trainer import OnProgress
 from taxokg.errors import InputError
 from taxokg.formats.queries import ASKED
 from taxokg.formats.text import tidied_name
@@ -58,8 +59,8 @@ class Wanted:
 class Finder:
     """Remembers what one model proposes, apart from any decision, so that a decision or an undo costs no scoring."""
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
+    def __init__(self, model: Model, on_progress: OnProgress | None = None) -> None:
+        self.model, self._on_progress = model, on_progress
         self._locks: dict[Wanted, threading.Lock] = {}
         self._candidates: dict[Wanted, tuple[int, Candidates]] = {}  # with the number that was asked for
         self._evidence: dict[Edge, list[Reason]] = {}
@@ -101,7 +102,9 @@ class Finder:
         if kind == "doubtful":
             rows, probabilities = doubtful_edges(self.model, count)
         else:
-            rows, probabilities = missing_edges(self.model, count, relations=relations, entities=entities)
+            rows, probabilities = missing_edges(
+                self.model, count, relations=relations, entities=entities, on_progress=self._on_progress
+            )
         return list(zip(kb.edge_ids(rows), probabilities.tolist(), strict=True))
 
     def _explain(self, kb: KnowledgeBase, kind: Kind, edges: list[Edge]) -> None:
