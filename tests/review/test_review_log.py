@@ -13,7 +13,7 @@ from reviewing import PLANTS, counting_model, exported, obo_text, plant_model
 
 import taxokg
 from taxokg import InputError, Model, update
-from taxokg.kb.edits import AddTerm, Dismiss, Merge, Move, Postpone, SetLabel
+from taxokg.kb.edits import AddSynonym, AddTerm, Dismiss, Merge, Move, Postpone, SetLabel
 from taxokg.review.reporting import Counts
 from taxokg.review.server.app import create_app
 from taxokg.review.workspace import ConflictError, Workspace
@@ -366,3 +366,27 @@ def test_a_term_that_was_taken_back_can_be_requested_again(animals):
     animals.decide(accept=[("owl", "is_a", "animal")])
     update(animals.folder)
     assert Model.load(animals.folder).kb.parent_ids("owl") == ["animal"]
+
+
+def test_text_that_a_file_of_triples_cannot_hold_goes_to_a_table_of_terms(animals, tmp_path, run):
+    animals.decide(accept=[("owl", "is_a", "bird")], terms=[AddTerm("owl", "", "A night bird.", ("hooter",))])
+    files = tmp_path / "edges.tsv", tmp_path / "terms.tsv"
+    assert run("export", animals.folder, "--with-kb", "-o", files[0], "--terms", files[1]).code == 0
+    details = taxokg.load(list(files)).train.entities.details["owl"]
+    assert (details.definition, details.synonyms) == ("A night bird.", ("hooter",))
+
+
+def test_a_row_with_an_id_in_another_place_is_not_taken_for_the_accepted_term(plants):
+    plants.decide(accept=[("tip", "is_a", "leaf")])
+    row = pl.DataFrame({"id": ["PX:0000500"], "label": ["tip"], "parent": ["PX:0000003"]})
+    with pytest.raises(InputError, match="--similar"):
+        update(plants.folder, row)
+    update(plants.folder, row, similar="new")
+    assert plants.edited().resolver.matches("tip") == ["PX:0000006", "PX:0000500"]
+
+
+@pytest.mark.parametrize("edit", [AddSynonym("wren", "jenny", "close"), AddTerm(7), SetLabel("wren", " ")])
+def test_a_malformed_edit_is_refused_and_leaves_the_log_readable(animals, edit):
+    with pytest.raises(InputError):
+        animals.edit([edit])
+    assert Workspace(animals.folder).history() == []

@@ -126,16 +126,19 @@ def edits(
 def export(
     model: ModelFolder,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A new file. Its ending sets the format.")],
-    with_kb: Annotated[bool, Option("--with-kb", help="With the knowledge base, less the rejected edges.")] = False,
+    with_kb: Annotated[bool, Option("--with-kb", help="The whole source, with every edit.")] = False,
     vectors: Annotated[bool, Option("--vectors", help="The entities' vectors instead: .parquet or .npz.")] = False,
     changes: Annotated[
         str | None,
         Option(metavar="FORM", help="Every change instead: kgcl, robot (a template of additions) or table."),
     ] = None,
+    terms: Annotated[
+        Path | None, Option(metavar="FILE", help="A second new file: a table of labels, synonyms and definitions.")
+    ] = None,
 ) -> None:
     """Write the accepted edges, the reviewed knowledge base, the changes, or the vectors."""
     from taxokg.review.exporting import export
 
-    rows = export(model, output, with_kb=with_kb, vectors=vectors, changes=changes)
+    rows = export(model, output, with_kb=with_kb, vectors=vectors, changes=changes, terms=terms)
     unit = "vectors" if vectors else "rows" if changes or ".kgcl" in output.suffixes else "edges"
     log.info("Wrote %s: %s %s.", output, f"{rows:,}", unit)

@@ -169,7 +169,7 @@ def _table(kb: KnowledgeBase, path: Path, terms_are_apart: bool, lost: dict[str,
     if kind == ".xlsx" and len(terms):
         tables = {name: table for name, table in (tables | {"terms": terms}).items() if len(table)}
     elif not terms_are_apart:
-        lost["{} name(s) with text or without edges, which convert --terms writes"] = len(terms)
+        lost["{} name(s) with text or without edges, which --terms writes"] = len(terms)
     like_is_a = [spelled_predicate(name, set()) is not None for name in kb.relations.ids]
     lost["{} fact(s) spelled like is-a, which read back as taxonomy"] = int(kb.relation_counts[like_is_a].sum())
     return table_bytes(tables, path)

@@ -234,9 +234,7 @@ def _tidied(edit: edits.AnyEdit) -> edits.AnyEdit:
     texts = {name: getattr(edit, name, None) for name in ("label", "text", "id", "request", "definition")}
     required = ("label", "text", *(() if isinstance(edit, AddTerm | edits.AddSynonym) else ("id", "request")))
     fields: dict[str, object] = {
-        name: tidied_name(text)
-        for name, text in texts.items()
-        if text is not None and (text.strip() or name in required)
+        name: tidied_name(text) for name, text in texts.items() if text is not None and (text != "" or name in required)
     }
     if isinstance(edit, AddTerm):
         synonyms = [edit.synonyms] if isinstance(edit.synonyms, str) else edit.synonyms

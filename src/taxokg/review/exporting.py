@@ -17,15 +17,14 @@ from taxokg.formats.changes.writing import CHANGE_ENDINGS, write_changes
 from taxokg.formats.files import ending, is_gzipped
 from taxokg.formats.output import write_file
 from taxokg.formats.tables.rows import joined_list
-from taxokg.formats.tables.writing import TABLES, edge_table, table_bytes
+from taxokg.formats.tables.writing import TABLES, edge_table, table_bytes, term_table
 from taxokg.formats.writing import WRITTEN, require_writable, write, write_edited
 from taxokg.kb.difference import Difference
 from taxokg.kb.edited import EditedKB
 from taxokg.kb.edits import SetId
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.kb.vocabulary import NO_DETAILS
-from taxokg.review.replay import Replay
-from taxokg.review.reporting import counts
+from taxokg.review.reporting import Counts, counts
 from taxokg.review.retraining import warn_of_held_back
 from taxokg.review.workspace import Folder, Workspace
 
@@ -44,11 +43,13 @@ def export(
     with_kb: bool = False,
     vectors: bool = False,
     changes: str | None = None,
+    terms: str | os.PathLike[str] | None = None,
 ) -> int:
     """Write the edges that the edits add, in the format of `output`'s ending, and return how many rows that makes.
 
     `with_kb` writes the whole knowledge base, as edited. `vectors` writes the entities' vectors. `changes` writes
     every change as "kgcl", as a "robot" template or as a "table" with labels. A .kgcl file needs no `changes`.
+    `terms` is a second file, for a table of the labels, synonyms and definitions.
     """
     path = Path(output)
     changes = changes or ("kgcl" if ending(path) == ".kgcl" else None)
@@ -57,6 +58,10 @@ def export(
     if vectors and (with_kb or path.suffix.lower() not in _VECTORS):
         raise InputError("Vectors go to a .parquet or .npz file of their own, with their names and without edges.")
     require_new(path, _VECTORS if vectors else CHANGE_ENDINGS[changes] if changes else WRITTEN)
+    if terms is not None:
+        if vectors or Path(terms).resolve() == path.resolve():
+            raise InputError("The terms go to a second file, beside one of edges or changes.")
+        require_new(Path(terms), TABLES)
     workspace = Workspace(model)
     if vectors:
         write_file(path, _vector_file(workspace.model(), path.suffix.lower()))
@@ -65,13 +70,22 @@ def export(
     warn_of_held_back(replayed, model)
     is_for_ontology = changes or ending(path) not in (*TABLES, ".txt")
     edited = _with_reserved_ids(workspace, replayed.edited) if is_for_ontology else replayed.edited
+    kb = edited.knowledge_base()
     if changes:
-        return write_changes(Difference.between(edited.source, edited.knowledge_base()), path, changes)
-    if with_kb:
-        kb = edited.knowledge_base()
+        rows = write_changes(Difference.between(edited.source, kb), path, changes)
+    elif with_kb:
         write_edited(edited.source, kb, path)
-        return len(kb)
-    return _write_added(replayed, edited, path)
+        rows = len(kb)
+    else:
+        rows = _write_added(edited, kb, counts(replayed), path)
+    if terms is not None:
+        _write_table("terms", term_table(kb), Path(terms))
+    return rows
+
+
+def _write_table(name: str, table: pl.DataFrame, path: Path) -> None:
+    content = table_bytes({name: table}, path)
+    write_file(path, gzip.compress(content) if is_gzipped(path) else content)
 
 
 def _with_reserved_ids(workspace: Workspace, edited: EditedKB) -> EditedKB:
@@ -85,21 +99,16 @@ def _with_reserved_ids(workspace: Workspace, edited: EditedKB) -> EditedKB:
     return edited
 
 
-def _write_added(replayed: Replay, edited: EditedKB, path: Path) -> int:
+def _write_added(edited: EditedKB, whole: KnowledgeBase, tally: Counts, path: Path) -> int:
     if not edited.added:
-        raise InputError("No new edge has been accepted yet. Review some, or export the whole knowledge base.")
-    tally = counts(replayed)
+        raise InputError("No new edge has been accepted yet. Review some, or export with --with-kb or --changes.")
     if tally.removed_edges or tally.changed_terms:
-        message = (
-            "This file cannot show the %d edges that you removed, or the %d terms that you changed. --with-kb can."
-        )
-        log.warning(message, tally.removed_edges, tally.changed_terms)
-    kb = edited.knowledge_base()
-    kb = kb.only(kb.rows(edited.added))
-    new = [name for name in edited.new_entities() if edited.entities.texts[name] != (name, NO_DETAILS)]
+        message = "This file cannot show the %d edge(s) that you removed, or the %d term(s) that you changed."
+        log.warning(f"{message} --with-kb and --changes can.", tally.removed_edges, tally.changed_terms)
+    kb = whole.only(whole.rows(edited.added))
+    new = {name for name in edited.new_entities() if edited.entities.texts[name] != (name, NO_DETAILS)}
     if new and ending(path) in TABLES and ending(path) != ".xlsx":  # a workbook has a sheet of terms
-        content = table_bytes({"edges": _with_text(kb, set(new), path)}, path)
-        write_file(path, gzip.compress(content) if is_gzipped(path) else content)
+        _write_table("edges", _with_text(kb, new, path), path)
     else:
         write(kb, path)
     return len(kb)

@@ -206,6 +206,9 @@ class _Importer:
         new = [each for each in matches if each in names and each not in names.source.numbers]
         if len(new) != 1 or (not is_relation and draft.before.requested.get(label) != new[0]):
             return None
+        parents = {draft.find(parent) for parent in ([] if is_relation else self._given.parent_ids(name))}
+        if parents and draft.after.parents(new[0]) and parents.isdisjoint(draft.after.parents(new[0])):
+            raise NearMissError(name, draft.after.term(new[0]))  # in another place, it may be another thing
         draft.record(edits.SetId(new[0], name, is_relation=is_relation))
         return name
 

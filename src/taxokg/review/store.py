@@ -112,7 +112,7 @@ class Log:
         self.run(
             "INSERT INTO actions VALUES (?, ?, ?, ?, ?)", (action.id, action.time, action.undone, action.note, basis)
         )
-        rows = ((action.id, position, _EDIT.dump_json(edit).decode()) for position, edit in enumerate(action.edits))
+        rows = ((action.id, position, _as_json(edit)) for position, edit in enumerate(action.edits))
         self._run_many("INSERT INTO edits (action, position, edit) VALUES (?, ?, ?)", rows)
         self._add_event("action", action.id, key)
 
@@ -149,6 +149,16 @@ class Log:
 
     def drop_other_sources(self, model: str) -> None:
         self.run("DELETE FROM sources WHERE model != ?", (model,))
+
+
+def _as_json(edit: Edit) -> str:
+    """Read back at once, since an edit with a field of the wrong type would make the whole log unreadable."""
+    text = _EDIT.dump_json(edit, warnings=False)
+    try:
+        _EDIT.validate_json(text)
+    except ValidationError as error:
+        raise InputError(f"{edit} cannot be stored: {error.errors()[0]['msg']}.") from error
+    return text.decode()
 
 
 @contextmanager
