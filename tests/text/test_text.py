@@ -7,12 +7,15 @@ import sqlite3
 import numpy as np
 import pytest
 from conftest import knowledge_base
+from tiny_bert import write_tiny_bert
 
 import taxokg
-from taxokg import InputError, Model
+from taxokg import Config, InputError, Model
 from taxokg.embedding.presets import PRESETS
+from taxokg.embedding.training.run import configure
 from taxokg.text import bert, cache
-from taxokg.text.encoder import TextEncoder, on_grid, unit
+from taxokg.text.encoder import MULTILINGUAL_MODEL, TextEncoder, on_grid, unit
+from taxokg.text.language import other_language
 
 DEFAULT = PRESETS["evidence"]["text_model"]
 
@@ -30,9 +33,76 @@ def encoder():
 def test_the_quick_path_gives_sentence_transformers_vectors(encoder, monkeypatch):
     phrases = ["otter", "Crème brûlée, a dessert", "位于", "word " * 300]
     quick = encoder.vectors(phrases)
+    assert encoder.bert
     monkeypatch.setattr(bert, "is_plain_bert", lambda files: False)
-    assert isinstance(encoder._encode, bert.Bert)
     np.testing.assert_allclose(quick, TextEncoder(encoder.archive).vectors(phrases), atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_ours"),
+    [
+        ({"prefix": "bert.", "config": {"architectures": ["BertForMaskedLM"]}}, True),
+        ({"sentence_bert_config": {"max_seq_length": 9}}, True),
+        ({"sentence_bert_config": {"max_seq_length": None}, "tokenizer_config": {"model_max_length": 12}}, True),
+        ({"tokenizer_config": {"do_lower_case": False}}, True),
+        ({"tokenizer_config": {"strip_accents": False}}, True),
+        ({"tokenizer_config": {"do_lower_case": False}, "sentence_bert_config": {"do_lower_case": True}}, True),
+        ({"config_sentence_transformers": {"truncate_dim": 8}}, False),
+    ],
+    ids=str,
+)
+def test_a_model_with_other_settings_gives_sentence_transformers_vectors(settings, is_ours, tmp_path):
+    from sentence_transformers import SentenceTransformer
+
+    folder, phrases = write_tiny_bert(tmp_path, **settings), ["Otter", "Crème brûlée, a DESSERT", "word " * 300]
+    encoder = TextEncoder.fetch(folder)
+    assert bool(encoder.bert) == is_ours
+    expected = SentenceTransformer(folder, device="cpu").encode(phrases)
+    np.testing.assert_allclose(unit(encoder._encode(phrases)), unit(expected), atol=1e-5)
+
+
+def test_bfloat16_gives_nearly_the_same_vectors(encoder, monkeypatch):
+    phrases = ["otter", "sea otter: a marine mammal of the northern Pacific", "crème brûlée"]
+    exact = unit(encoder.bert(phrases))
+    monkeypatch.setattr(bert, "has_bfloat16", lambda: True)
+    monkeypatch.setattr(bert, "_BULK", 1)
+    rounded = unit(encoder.bert(phrases))
+    assert (exact != rounded).any()
+    assert (exact * rounded).sum(1).min() > 0.9995
+
+
+def test_a_cached_model_needs_no_hub_and_shows_no_bar(encoder, monkeypatch, capfd):
+    attempts = []
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *address, **_: attempts.append(address) or [])
+    assert TextEncoder.fetch("all-MiniLM-L6-v2").archive == encoder.archive
+    assert (attempts, capfd.readouterr().err) == ([], "")
+
+
+GERMAN = "Hund, Katze, Pferd, Tier, Vogel, Amsel, Fisch, Lachs, Obst, Apfel, Birne"
+
+
+@pytest.mark.parametrize(
+    ("names", "language"),
+    [
+        (GERMAN, "de"),
+        ("chien, cheval, mammifère, oiseau, merle, poisson, truite, pomme, cerise, légume, vélo, marteau", "fr"),
+        ("собака, кошка, лошадь, птица, рыба, яблоко", "ru"),
+        ("dog, cat, bird, Schnauzer, Dachshund, pretzel, kindergarten", None),
+        ("Quercus robur, Canis lupus, Felis catus, Rosaceae, Arabidopsis thaliana, Mammalia, Turdus merula", None),
+        ("musculus biceps brachii, arteria carotis interna, nervus vagus, os frontale, corpus callosum", None),
+        ("ibuprofen, naproxen, atorvastatin, metformin, omeprazole, amoxicillin, rituximab, imatinib, losartan", None),
+        ("BRCA1, TP53, EGFR, KRAS, PTEN, MTOR, BRAF, Wnt, kinase", None),
+    ],
+)
+def test_only_another_living_language_is_not_english(encoder, names, language):
+    assert other_language(names.split(", "), encoder.tokenizer) == language
+
+
+def test_other_languages_get_the_multilingual_model_unless_one_is_stated(encoder, monkeypatch):
+    monkeypatch.setattr(TextEncoder, "fetch", lambda name: encoder)  # the multilingual one takes half a gigabyte
+    kb = knowledge_base([(name, "is_a", "Ding") for name in GERMAN.split(", ")])
+    assert configure(Config(), kb)[0].text_model == MULTILINGUAL_MODEL
+    assert configure(Config(text_model=DEFAULT), kb)[0].text_model == DEFAULT
 
 
 def test_a_saved_model_knows_words_offline_and_doubts_nonsense(encoder, tmp_path, monkeypatch):

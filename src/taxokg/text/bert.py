@@ -149,7 +149,7 @@ def _tokenizer(files: Mapping[str, bytes]) -> Tokenizer:
     """tokenizer.json, with the settings that transformers and sentence-transformers lay over it."""
     tokenizer = Tokenizer.from_buffer(files["tokenizer.json"])
     stated, wrapper = _settings(files, "tokenizer_config.json"), _settings(files, "sentence_bert_config.json")
-    if isinstance(tokenizer.normalizer, normalizers.BertNormalizer):
+    if (stated.get("tokenizer_class") or "BertTokenizer").startswith("BertTokenizer"):
         tokenizer.normalizer = normalizers.BertNormalizer(
             handle_chinese_chars=stated.get("tokenize_chinese_chars", True),
             strip_accents=stated.get("strip_accents"),

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import io
+import logging
 import re
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,8 +25,16 @@ from taxokg.text.cache import Halves, cached
 if TYPE_CHECKING:
     from taxokg.text.bert import Bert
 
+log = logging.getLogger("taxokg")
+
 NO_TEXT_MODEL = "none"
 ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# The default models are pinned, so that a change on the hub cannot change what the same command trains.
+_REVISIONS = {
+    ENGLISH_MODEL: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    MULTILINGUAL_MODEL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+}
 # Weights come as safetensors only: the other formats can hold code.
 _FILES = ["*.json", "*.safetensors", "*.model", "vocab.txt", "merges.txt"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*"]
@@ -59,7 +69,7 @@ class TextEncoder:
     def vectors(self, phrases: Sequence[str]) -> Halves:
         distinct = list(dict.fromkeys(phrases))
         if self.archive and len(distinct) >= _WORTH_CACHING:
-            vectors = cached(hashlib.sha256(self.archive).hexdigest(), distinct, self._unit_vectors)
+            vectors = cached(self._digest, distinct, self._unit_vectors)
         else:
             # One by one, since a matrix product rounds differently from batch to batch.
             vectors = np.concatenate([self._unit_vectors([phrase]) for phrase in distinct])
@@ -78,14 +88,20 @@ class TextEncoder:
     def unknown_shares(self, phrases: Sequence[str]) -> Floats:
         """For each phrase, the share of its pieces that the model does not know."""
         shares, rows = np.zeros(len(phrases), np.float32), [n for n, text in enumerate(phrases) if not text.isascii()]
-        if rows and self._tokenizer:
-            unknown = {self._tokenizer.token_to_id(token) for token in ("[UNK]", "<unk>")}
-            pieces = self._tokenizer.encode_batch_fast([phrases[row] for row in rows], add_special_tokens=False)
+        if rows and self.tokenizer:
+            unknown = {self.tokenizer.token_to_id(token) for token in ("[UNK]", "<unk>")}
+            pieces = self.tokenizer.encode_batch_fast([phrases[row] for row in rows], add_special_tokens=False)
             shares[rows] = [sum(piece in unknown for piece in own.ids) / max(len(own), 1) for own in pieces]
         return shares
 
     @cached_property
-    def _tokenizer(self) -> Tokenizer | None:
+    def _digest(self) -> str:
+        return hashlib.sha256(self.archive).hexdigest()
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer | None:
+        if self.bert:
+            return self.bert.tokenizer
         if not self.archive or _TOKENIZER not in (archive := zipfile.ZipFile(io.BytesIO(self.archive))).namelist():
             return None
         tokenizer = Tokenizer.from_buffer(archive.read(_TOKENIZER))
@@ -130,10 +146,18 @@ def on_grid(vectors: Floats) -> Floats:
 
 
 def _downloaded(name: str) -> Path:
+    """The hub is asked only for a model that its cache lacks, so training works offline and behind a captive portal."""
     from huggingface_hub import snapshot_download
 
     repository = name if "/" in name else f"sentence-transformers/{name}"
-    return Path(snapshot_download(repository, allow_patterns=_FILES, ignore_patterns=_OTHER_RUNTIMES))
+    patterns = {"allow_patterns": _FILES, "ignore_patterns": _OTHER_RUNTIMES}
+    snapshot = partial(snapshot_download, repository, revision=_REVISIONS.get(repository), **patterns)
+    with suppress(FileNotFoundError):  # the hub's errors for a missing or incomplete snapshot
+        folder = Path(snapshot(local_files_only=True))
+        if any(folder.glob("*.safetensors")):  # older clients do not notice an interrupted download
+            return folder
+    log.info("Downloading the text model %s, once.", repository)
+    return Path(snapshot())
 
 
 def _is_model_file(path: Path) -> bool:

@@ -1,6 +1,5 @@
 """From settings and a knowledge base to a trained network, in one process or in those that torchrun starts."""
 
-import hashlib
 import logging
 import os
 from contextlib import nullcontext
@@ -15,6 +14,7 @@ from taxokg.embedding.counting import COUNTING
 from taxokg.embedding.network import Network
 from taxokg.embedding.phrases import vocabulary_of
 from taxokg.embedding.presets import resolve
+from taxokg.embedding.training.checkpoint import RunIdentity
 from taxokg.embedding.training.distributed import ALONE, Team, joined
 from taxokg.embedding.training.memory import needs, require_room
 from taxokg.embedding.training.plan import plan
@@ -23,8 +23,9 @@ from taxokg.embedding.training.trainer import OnProgress, Trainer
 from taxokg.errors import InputError
 from taxokg.evaluation.protocol import Report
 from taxokg.kb.graph import Dataset, KnowledgeBase
-from taxokg.text.embeddings import TextEmbeddings, names_have_meaning
-from taxokg.text.encoder import NO_TEXT_MODEL, TextEncoder
+from taxokg.text.embeddings import TextEmbeddings, names_have_meaning, texts
+from taxokg.text.encoder import MULTILINGUAL_MODEL, NO_TEXT_MODEL, TextEncoder
+from taxokg.text.language import other_language
 
 __all__ = ["Job", "OnProgress", "Trained", "configure", "is_first_worker", "train_network"]
 
@@ -64,9 +65,9 @@ def configure(stated: Config, kb: KnowledgeBase) -> tuple[Config, TextEncoder | 
     """All settings for `kb`, and the text encoder if its names are to be read."""
     sizes = kb.has_text, len(kb.entities), len(kb)
     config, encoder = resolve(stated, *sizes), None
-    device = usable_device(config.device)
+    device, name = usable_device(config.device), config.text_model
     if config.evidence or config.text_model != NO_TEXT_MODEL:
-        encoder = _text_encoder(config, kb)
+        name, encoder = _text_encoder(config.text_model, "text_model" in stated.model_fields_set, kb)
     width = encoder.bert.width if encoder and encoder.bert else 0
     if config.encoder == "text" and not width:
         raise InputError(
@@ -75,20 +76,26 @@ def configure(stated: Config, kb: KnowledgeBase) -> tuple[Config, TextEncoder | 
         )
     if len(kb.taxonomy) >= _LEAST_TAXONOMY_SHARE * len(kb) or config.encoder == "text":
         config = resolve(stated, *sizes, text_width=width)
-    return config.model_copy(update={"device": device}), encoder
+    return config.model_copy(update={"device": device, "text_model": name}), encoder
 
 
-def _text_encoder(config: Config, kb: KnowledgeBase) -> TextEncoder | None:
+def _text_encoder(name: str, is_stated: bool, kb: KnowledgeBase) -> tuple[str, TextEncoder | None]:
+    """The text model for `kb`, by name and loaded. Unless the user has named one, it follows the language."""
     if not names_have_meaning(kb):
         log.info("The names look like ids, not words, so no text model reads them.")
-        return None
-    encoder = TextEncoder.fetch(config.text_model)
-    if encoder.unknown_shares(kb.entities.labels[:: len(kb.entities) // 1000 + 1]).mean() > _MOST_UNKNOWN:
+        return name, None
+    encoder = TextEncoder.fetch(name)
+    if not is_stated and encoder.tokenizer and (language := other_language(texts(kb.entities), encoder.tokenizer)):
+        log.info("The names are not English (%s), so the multilingual text model reads them.", language)
+        return MULTILINGUAL_MODEL, TextEncoder.fetch(MULTILINGUAL_MODEL)
+    sample = kb.entities.labels[:: len(kb.entities) // 1000 + 1]
+    if encoder.unknown_shares(sample).mean() > _MOST_UNKNOWN and not MULTILINGUAL_MODEL.endswith(name):
         log.warning(
             "The text model cannot read many of these names, so their spelling stands in. For their meaning, "
-            "add --set text_model=paraphrase-multilingual-MiniLM-L12-v2."
+            "add --set text_model=%s.",
+            MULTILINGUAL_MODEL,
         )
-    return encoder
+    return name, encoder
 
 
 def train_network(
@@ -106,7 +113,7 @@ def train_network(
         config = config.model_copy(update={"device": team.device}) if job.distributed else config
         with torch.random.fork_rng([config.device] if config.device.startswith("cuda") else []), torch.enable_grad():
             network = _new_network(config, data.train, encoder, team)
-            trainer = Trainer(network, _digest(config, data), job.checkpoint, job.started, None, team)
+            trainer = Trainer(network, RunIdentity(config, data, edges), job.checkpoint, job.started, None, team)
             # When torchrun restarts its workers after a failure, it repeats their command.
             restarted = job.distributed and int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0)) > 0
             if job.checkpoint and (job.resume or (restarted and team.latest(job.checkpoint.exists()))):
@@ -132,15 +139,3 @@ def _time_to_train(network: Network, team: Team) -> float | None:
     limit = network.config.time_limit
     values = team.size * team.latest(sum(parameter.numel() for parameter in network.parameters()))
     return None if limit is None else limit - _CLOSING_SECONDS - values / _SAVED_VALUES_A_SECOND
-
-
-def _digest(config: Config, data: Dataset) -> str:
-    """What must be the same for a run to resume."""
-    digest = hashlib.sha256(
-        config.model_dump_json(exclude={"device", "time_limit", "memory_limit", "checkpoint_seconds"}).encode()
-    )
-    digest.update(bytes([config.time_limit is None]))  # the limit may change, but it can be all that ends the run
-    for kb in (data.train, data.valid):
-        digest.update(repr((kb.entities, kb.relations)).encode())
-        digest.update(kb.edges.data)
-    return digest.hexdigest()

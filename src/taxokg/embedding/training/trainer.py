@@ -14,7 +14,7 @@ from taxokg.config import Config
 from taxokg.embedding.network import SHARDED, Network, View
 from taxokg.embedding.text_inputs import TextInputs
 from taxokg.embedding.training.batches import Batch, Batches
-from taxokg.embedding.training.checkpoint import Copies, Moments, State, load_checkpoint, save_checkpoint
+from taxokg.embedding.training.checkpoint import Copies, Moments, RunIdentity, State, load_checkpoint, save_checkpoint
 from taxokg.embedding.training.distributed import ALONE, Team
 from taxokg.embedding.training.fused import fused
 from taxokg.embedding.training.objective import backward
@@ -55,7 +55,7 @@ class Trainer:
     def __init__(
         self,
         network: Network,
-        run: str,
+        run: RunIdentity,
         checkpoint: Path | None,
         started: float,
         limit: float | None,
