@@ -11,7 +11,7 @@ from generate import generate
 from runner import table
 
 import taxokg
-from taxokg.embedding.network import NetworkScorer
+from taxokg.embedding.scoring import NetworkScorer
 from taxokg.kernels import measures
 
 MODELS = {"transe": {"dim": 200}, "rotate": {"dim": 512}, "hake": {"dim": 512}}

@@ -7,9 +7,11 @@ import torch
 from timing import Pace, Race, run
 
 import taxokg
-from taxokg.embedding.network import Network, NetworkScorer
+from taxokg.embedding.network import Network
+from taxokg.embedding.scoring import NetworkScorer
 from taxokg.embedding.presets import resolve
-from taxokg.embedding.training.trainer import Stage, Trainer
+from taxokg.embedding.training.trainer import Trainer
+from taxokg.embedding.training.plan import Stage
 from taxokg.kb.vocabulary import Vocabulary
 
 

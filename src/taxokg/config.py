@@ -74,17 +74,17 @@ class Config(BaseModel):
     temperature: float = Field(1.0, ge=0, description="Alpha of the self-adversarial loss")
     penalty: float = Field(0.0, ge=0, description="Weight of the penalty on the batch's vectors")
     penalty_power: int = Field(3, ge=2, le=3, description="2 is the L2 penalty, 3 is N3")
-    negatives: int = Field(256, ge=1, le=2**16, description="Wrong answers that a question meets")
-    sharing: int = Field(0, ge=0, description="Questions that share their negatives; 0 is the whole batch")
+    negatives: int = Field(256, ge=1, le=2**16, description="Wrong answers that a query is trained against")
+    sharing: int = Field(0, ge=0, description="Queries that share their negatives; 0 is the whole batch")
     frequent_share: float = Field(
         0.5, ge=0, lt=1, description="Share of the negatives drawn by frequency, not uniformly"
     )
-    self_negative: bool = Field(True, description="The entity asked about is a wrong answer too")
+    self_negative: bool = Field(True, description="A query's anchor is a negative too")
     relation_negative: float = Field(
-        0.0, ge=0, description="Weight of the right answer under another relation, as a wrong one"
+        0.0, ge=0, description="Weight of the right answer under another relation, as a negative"
     )
-    negligible: float = Field(0.0, ge=0, lt=1, description="A wrong answer with less weight than this gets no gradient")
-    weigh_rare: bool = Field(False, description="Weigh an edge by the inverse root of its questions' frequency")
+    negligible: float = Field(0.0, ge=0, lt=1, description="A negative with less weight than this gets no gradient")
+    weigh_rare: bool = Field(False, description="Weigh an edge by the inverse root of its queries' frequency")
     taxonomy_weight: float = Field(1.0, gt=0, description="Weight of an is-a edge in the loss, against a fact's")
 
     batch: int = Field(1024, ge=1, description="Edges a step, over all workers")

@@ -2,9 +2,11 @@
 
 from contextlib import nullcontext
 
+import numpy as np
 import pytest
 import torch
-from conftest import EVIDENCE, SMALL
+from conftest import EVIDENCE, KINDS, SMALL, knowledge_base
+from fit import ranks_of
 from stand_in import stand_in_device
 from test_kernels import MEASURES, assert_same_with_gradients
 
@@ -47,12 +49,13 @@ def test_triton_kernels_match_plain_pytorch(triton_measures, measure, count, gro
     ids=lambda settings: settings["model"],
 )
 def test_a_model_trains_on_another_device_and_loads_on_the_cpu(toy, tmp_path, settings):
+    data = Dataset(toy, knowledge_base([(f"new {kind}", *fact) for kind, fact in KINDS.items()]))
     with nullcontext("auto") if HAS_GPU else stand_in_device() as device:
-        taxokg.train(Dataset(toy, toy), tmp_path / "model", device=device, **settings)
+        taxokg.train(data, tmp_path / "model", device=device, **settings)
     model = Model.load(tmp_path / "model")
     assert model.config.device == ("cuda" if HAS_GPU else "meta")
     assert model.classify("drib1 bird", include_known=True)[0].answers[0].id == "bird"
-    if not model.reranker:
-        on_cpu = taxokg.evaluate(model, Dataset(toy, toy), split="valid")["facts"]["mrr"]
+    assert np.mean([1 / ranks_of(model, toy.facts, inverse) for inverse in (False, True)]) > 0.3
+    if not model.config.evidence:
+        on_cpu = taxokg.evaluate(model, data, split="valid")["facts"]["mrr"]
         assert model.validation["facts"]["mrr"] == pytest.approx(on_cpu, abs=0.02)
-        assert on_cpu > 0.3

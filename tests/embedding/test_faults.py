@@ -26,7 +26,7 @@ KILLS = 17  # of each command
 @pytest.fixture(scope="module")
 def processes():
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["taxokg.train", "taxokg.review.server.app", "torch._dynamo", "httpx", "conftest"])
+    context.set_forkserver_preload(["taxokg.train", "taxokg.review.server.app", "httpx", "conftest"])
     return context
 
 

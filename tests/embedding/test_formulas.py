@@ -11,9 +11,11 @@ from torch.nn.functional import logsigmoid, prelu
 from taxokg import Config
 from taxokg.embedding.counting import Frequency, LtCag
 from taxokg.embedding.decoders import DECODERS, to_polar
+from taxokg.embedding.encoders import vocabulary_of
 from taxokg.embedding.network import Network
-from taxokg.embedding.phrases import tokenize, vocabulary_of
-from taxokg.embedding.training.losses import EXCLUDED, LOSSES
+from taxokg.embedding.training.losses import LOSSES
+from taxokg.kernels.negatives import EXCLUDED
+from taxokg.text.tokens import tokenize
 
 
 def as_complex(vector):
@@ -46,18 +48,29 @@ FORMULAS = {
 @pytest.mark.parametrize("inverse", [False, True])
 @pytest.mark.parametrize(
     ("name", "settings"),
-    [(name, {}) for name in DECODERS]
+    [(name, {}) for name in FORMULAS]
     + [("hake", {"polar": polar, "phase_bound": bound}) for polar, bound in ((0, 0), (0, 1), (1, 0))],
 )
 def test_decoders(name, settings, inverse):
     torch.manual_seed(0)
     config = Config(modulus_weight=0.7, phase_weight=1.3, **settings)
     decoder, (heads, relations, tails) = DECODERS[name](config), torch.randn(3, 5, 12)
-    given, answers = (tails, heads) if inverse else (heads, tails)
-    query = decoder.query(decoder.entities(given), decoder.relations(relations), inverse)
+    anchors, answers = (tails, heads) if inverse else (heads, tails)
+    query = decoder.query(decoder.entities(anchors), decoder.relations(relations), inverse)
     scores = decoder.score(query, decoder.entities(answers), torch.arange(5)[:, None])[:, 0]
     expected = [FORMULAS[name](config, *vectors) for vectors in zip(heads, relations, tails, strict=True)]
     torch.testing.assert_close(scores, torch.stack(expected), atol=1e-4, rtol=1e-4)
+
+
+def test_the_cosine_decoder_starts_as_the_identity_and_then_scales_and_shifts():
+    torch.manual_seed(0)
+    decoder, (head, tail, stretch, shift) = DECODERS["cosine"](Config(dim=16)), torch.randn(4, 1, 16)
+    assert DECODERS.keys() == {*FORMULAS, "cosine"}
+    moved = head / head.norm() * (1 + 4 * stretch) + shift
+    for relation, expected in ((decoder.identity()[None], head), (torch.cat([stretch, shift], 1), moved)):
+        query = decoder.query(decoder.entities(head), relation, False)
+        score = decoder.score(query, decoder.entities(tail), torch.zeros(1, 1, dtype=torch.int64))
+        torch.testing.assert_close(score[0], 20 * torch.cosine_similarity(expected, tail))
 
 
 def test_the_polar_mapping_is_safe_at_the_origin():

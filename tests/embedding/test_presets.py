@@ -1,13 +1,11 @@
 """The contract that every preset keeps, with each encoder."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from conftest import KINDS, SMALL
+from fit import embedding_scorer, ranks_of
 
 import taxokg
-from taxokg import Dataset
 from taxokg.embedding.decoders import DECODERS, Decoder
 from taxokg.embedding.presets import PRESETS
 from taxokg.kb.adjacency import oriented
@@ -23,22 +21,17 @@ def quick(name):
 
 
 def mean_rank(model, kb):
-    """Of the embedding model alone, since with evidence a known edge always comes first."""
-    return taxokg.evaluate(replace(model, judge=None), kb)["facts"]["mr"]
-
-
-def assert_learned(model, kb):
-    """The bar is far from both a good model (1 to 2) and chance (28), so that rounding cannot decide."""
-    assert mean_rank(model, kb) < len(kb.entities) / 8
+    return np.mean([ranks_of(model, kb.facts, inverse) for inverse in (False, True)])
 
 
 @pytest.mark.parametrize("encoder", ["tokens", "ids"])
 @pytest.mark.parametrize("name", PRESETS)
 def test_contract(name, encoder, toy, tmp_path):
-    trained = taxokg.train(Dataset(toy, toy), tmp_path / "model", encoder=encoder, **quick(name))
+    trained = taxokg.train(toy, tmp_path / "model", encoder=encoder, **quick(name))
     model = taxokg.Model.load(tmp_path / "model")
 
-    assert_learned(model, toy)
+    chance = len(toy.entities) / 2
+    assert mean_rank(model, toy) < chance / 8
 
     queries = [("never seen", "swims in", "?"), ("?", "never heard of", "river"), ("bird", "?", "tree")]
     results = model.predict(queries, top=3)
@@ -46,13 +39,13 @@ def test_contract(name, encoder, toy, tmp_path):
     assert [result.unseen for result in results] == [["never seen"], ["never heard of"], []]
     assert all(len(result.answers) == 3 for result in results)
 
-    scorer, everyone = replace(model, judge=None).scorer(model.kb), np.arange(len(toy.entities))
+    scorer, everyone = embedding_scorer(model), np.arange(len(toy.entities))
     edges = np.random.default_rng(0).integers([len(everyone), len(toy.relations), len(everyone)], size=(60, 3))
     edges = np.concatenate([edges, toy.edges])
     for inverse in (False, True):
-        given, relations, answers = oriented(edges, inverse).T
-        among_all = scorer.score_candidates(given, relations, inverse, everyone)[np.arange(len(edges)), answers]
-        np.testing.assert_allclose(scorer.score_direction(edges, inverse), among_all, rtol=1e-4, atol=1e-4)
+        anchors, relations, answers = oriented(edges, inverse).T
+        among_all = scorer.score_candidates(anchors, relations, inverse, everyone)[np.arange(len(edges)), answers]
+        np.testing.assert_allclose(scorer.score_direction(edges, inverse), among_all, rtol=1e-5, atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -71,8 +64,7 @@ def test_contract(name, encoder, toy, tmp_path):
     ids=str,
 )
 def test_hakegcn_learns_with_each_switch(settings, toy):
-    # Dropout can stall so narrow a network, and the few edges that would be split off are too noisy to stop by.
-    assert_learned(taxokg.train(Dataset(toy, toy), epochs=40, dropout=0, **SMALL, **settings), toy)
+    assert mean_rank(taxokg.train(toy, epochs=40, **SMALL, **settings), toy) < 3
 
 
 def test_a_new_decoder_takes_one_class_and_one_preset(monkeypatch, toy):
@@ -86,6 +78,6 @@ def test_a_new_decoder_takes_one_class_and_one_preset(monkeypatch, toy):
 
     monkeypatch.setitem(DECODERS, "scalee", ScaleE)
     monkeypatch.setitem(PRESETS, "scalee", {"decoder": "scalee"})
-    model = taxokg.train(Dataset(toy, toy), epochs=150, **SMALL | {"model": "scalee"})
+    model = taxokg.train(toy, epochs=150, **SMALL | {"model": "scalee"})
     for kind, (relation, place) in KINDS.items():
         assert model.predict((f"new {kind}", relation, "?"))[0].answers[0].id == place

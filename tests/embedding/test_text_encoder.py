@@ -11,13 +11,14 @@ from stand_in import stand_in_device
 from tiny_bert import write_tiny_bert
 
 from taxokg import Config, Dataset, InputError, KnowledgeBase
-from taxokg.embedding.network import Network, NetworkScorer
+from taxokg.embedding.network import Network
+from taxokg.embedding.scoring import NetworkScorer
 from taxokg.embedding.training.batches import Batches
-from taxokg.embedding.training.losses import EXCLUDED
 from taxokg.embedding.training.run import Job, configure, train_network
 from taxokg.kb.adjacency import oriented
 from taxokg.kb.graph import IS_A
 from taxokg.kb.vocabulary import Details, Vocabulary
+from taxokg.kernels.negatives import EXCLUDED
 from taxokg.text import tuning
 from taxokg.text.bert import Bert
 
@@ -142,7 +143,7 @@ def test_no_true_answer_is_a_negative(network, kb):
     for part in (part for step in range(4) for part in batches.at(step).parts):
         ((inverse, negatives),) = part.negatives.items()
         assert not (inverse and part.edges[0, 1] == IS_A)
-        for edge, log_weights in zip(part.edges.numpy(), negatives.by_question(), strict=True):
+        for edge, log_weights in zip(part.edges.numpy(), negatives.by_query(), strict=True):
             edges = np.tile(edge, (negatives.drawn.shape[1], 1))
             edges[:, 0 if inverse else 2] = negatives.drawn[0]
             assert (kb.states(edges) == (log_weights[1:] == EXCLUDED).numpy()).all()

@@ -2,26 +2,30 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from copy import deepcopy
 from functools import partial
 
 import numpy as np
 import pytest
 import torch
-from conftest import EVIDENCE, SMALL, interrupt_at, knowledge_base, random_rows, rows_of, same_weights, toy_rows
+from conftest import SMALL, interrupt_at, knowledge_base, random_rows, rows_of, same_weights, toy_rows
+from fit import ranks_of
 
 import taxokg
 from taxokg import Config, Dataset, InputError, Model
-from taxokg.embedding.graph import NO_VEIL, Graph
 from taxokg.embedding.network import Network
 from taxokg.embedding.presets import resolve
+from taxokg.embedding.training import losses
 from taxokg.embedding.training import trainer as loop
 from taxokg.embedding.training.batches import Batches
-from taxokg.embedding.training.losses import EXCLUDED
-from taxokg.embedding.training.objective import batch_loss
+from taxokg.embedding.training.losses import batch_loss
+from taxokg.embedding.training.optimizers import Optimizer
 from taxokg.embedding.training.schedule import rate_factor
 from taxokg.errors import NotFiniteError
 from taxokg.evaluation.protocol import headline
 from taxokg.formats.folder import checkpoint_path
+from taxokg.kernels.negatives import EXCLUDED
+from taxokg.kernels.neighbours import NO_MASK, neighbourhood
 
 on_cpu = partial(Config, device="cpu")
 
@@ -79,6 +83,7 @@ def test_early_stopping_keeps_the_best_model():
     counts = {task: model.validation[task]["queries"] for task in ("concepts", "facts")}
     curve = [{task: check | {"queries": count} for task, count in counts.items()} for check in model.history]
     assert headline(model.validation) == max(map(headline, curve))
+    assert model.validation["facts"]["mrr"] in [check["mrr"] for check in model.history[:-1]]
     assert headline(taxokg.evaluate(model, data, split="valid")) == pytest.approx(headline(model.validation))
 
 
@@ -116,13 +121,36 @@ def test_divergence_keeps_the_best_weights(toy, tmp_path, monkeypatch):
     model = taxokg.train(toy, tmp_path / "model", resume=True, **settings)
     assert [check["step"] for check in model.history] == [50]
     assert rows_of(model.kb) == rows_of(toy)
-    assert taxokg.evaluate(model, toy)["concepts"]["map"] > 0.8
+    assert (1 / ranks_of(model, toy.taxonomy, False, toy.concepts)).mean() > 0.8
 
 
-def test_training_leaves_the_callers_random_state_alone(toy):
-    before = torch.get_rng_state()
-    taxokg.train(toy, **EVIDENCE)
-    assert torch.equal(before, torch.get_rng_state())
+@pytest.mark.parametrize("name", ["hakegcn", "complex"])
+def test_a_model_learns_in_bfloat16(name, toy, monkeypatch):
+    """Where the processor has no bfloat16, PyTorch imitates it."""
+    monkeypatch.setattr(losses, "has_bfloat16", lambda: True)
+    exact, rounded = (taxokg.train(toy, epochs=40, **SMALL | {"model": name, "bfloat16": on}) for on in (False, True))
+    assert not same_weights(exact, rounded)
+    assert ranks_of(rounded, toy.facts, False).mean() < 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "reference"),
+    [
+        ({"optimizer": "adamw", "weight_decay": 0.1}, partial(torch.optim.AdamW, betas=(0.9, 0.99), weight_decay=0.1)),
+        ({"optimizer": "adam", "l2_decay": 0.1}, partial(torch.optim.Adam, weight_decay=0.1)),
+        ({"optimizer": "radam", "l2_decay": 0.1}, partial(torch.optim.RAdam, weight_decay=0.1)),
+    ],
+)
+def test_the_adam_family_is_pytorchs(settings, reference):
+    layer = torch.nn.Linear(5, 3)
+    twin, inputs = deepcopy(layer), torch.randn(8, 4, 5)
+    own, expected = Optimizer(layer, on_cpu(layer_rate=1, **settings)), reference(twin.parameters(), 0.1)
+    for batch in inputs:
+        expected.zero_grad()
+        (layer(batch).sin().sum() + twin(batch).sin().sum()).backward()
+        own.step(0.1)
+        expected.step()
+    torch.testing.assert_close(layer.state_dict(), twin.state_dict())
 
 
 @pytest.mark.parametrize("rows", [[("a", "is_a", "b")], [("a", "r", "a")], [("a", "is_a", "b"), ("b", "is_a", "a")]])
@@ -150,37 +178,43 @@ def test_only_right_answers_are_excluded_from_the_negatives(negatives, sharing):
     for part in Batches(kb, on_cpu(negatives=negatives, sharing=sharing)).at(0).parts:
         for inverse, drawn in part.negatives.items():
             group = -(-len(part.edges) // len(drawn.drawn))
-            log_weights = drawn.by_question()
-            assert torch.equal(log_weights, drawn.by_question_plainly())
+            log_weights = drawn.by_query()
+            assert torch.equal(log_weights, drawn.by_query_plainly())
             for position, (head, relation, tail) in enumerate(part.edges.tolist()):
-                given = tail if inverse else head
-                row = [given, *drawn.drawn[position // group].tolist()]
-                right = [((e, relation, given) if inverse else (given, relation, e)) in true for e in row]
-                again = [column > 0 and entity == given for column, entity in enumerate(row)]
+                anchor = tail if inverse else head
+                row = [anchor, *drawn.drawn[position // group].tolist()]
+                right = [((e, relation, anchor) if inverse else (anchor, relation, e)) in true for e in row]
+                again = [column > 0 and entity == anchor for column, entity in enumerate(row)]
                 assert (log_weights[position] == EXCLUDED).tolist() == np.logical_or(right, again).tolist()
 
 
 def test_importance_weights_count_every_wrong_answer_once():
     kb = knowledge_base([(f"h{n}", "r", f"t{n % 3 and n}") for n in range(60)])
     batches = Batches(kb, on_cpu(negatives=20, frequent_share=0.5))
-    totals = [batches.at(step).parts[0].negatives[False].by_question().exp().sum(1).mean() for step in range(300)]
+    totals = [batches.at(step).parts[0].negatives[False].by_query().exp().sum(1).mean() for step in range(300)]
     assert np.mean(totals) == pytest.approx(len(kb.entities) - 1, rel=0.03)
 
 
-def seen(kb, veil, fanout=0):
+def seen(kb, mask, fanout=0, kinds="both"):
     """The edges out of each entity that carry messages."""
-    _, (starts, sources, relations) = Graph.of(kb, "both").around(np.arange(len(kb.entities)), veil, fanout)
+    _, (starts, sources, relations) = neighbourhood(kb, np.arange(len(kb.entities)), kinds, mask, fanout)
     segments = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
     return np.column_stack([segments // 2, relations, sources])[segments % 2 == 1]
 
 
-def unseen(kb, veil):
-    return ~kb.with_edges(seen(kb, veil)).states(kb.edges)
+def unseen(kb, mask):
+    return ~kb.with_edges(seen(kb, mask)).states(kb.edges)
+
+
+def test_messages_come_from_the_chosen_kinds_of_edges():
+    kb = knowledge_base(random_rows(4))
+    for kinds, edges in {"both": kb.edges, "taxonomy": kb.taxonomy, "facts": kb.facts}.items():
+        assert seen(kb, NO_MASK, kinds=kinds).tolist() == edges.tolist()
 
 
 def test_a_hub_gives_a_fair_sample_of_its_edges():
-    kb = knowledge_base([("hub", "r", f"t{n}") for n in range(50)] + [("a", "r", "b")])
-    samples = [seen(kb, NO_VEIL._replace(seed=seed), fanout=5) for seed in range(400)]
+    kb = knowledge_base([("hub", f"r{n % 7}", f"t{n}") for n in range(50)] + [("a", "r", "b")])
+    samples = [seen(kb, NO_MASK._replace(seed=seed), fanout=5) for seed in range(400)]
     assert {len(kb.with_edges(sample)) for sample in samples} == {6}
     counts = np.sort(np.unique(kb.keys(np.concatenate(samples)), return_counts=True)[1])
     assert counts == pytest.approx([40] * 50 + [400], abs=20)
@@ -200,7 +234,7 @@ def test_taxonomy_sampling_drops_by_the_number_of_ends_in_the_taxonomy():
     kinds = {"is_a": "tc", "none": "xy", "one": "ty", "two": "tc"}
     kb = knowledge_base([(f"{h}{n}", kind, f"{t}{n}") for kind, (h, t) in kinds.items() for n in range(200)])
     batches = Batches(kb, on_cpu(layers=1, edge_dropout=0.05, hide_batch=False))
-    dropped = np.array([unseen(kb, batches.at(step).veil) for step in range(300)])
+    dropped = np.array([unseen(kb, batches.at(step).mask) for step in range(300)])
     assert dropped.mean() == pytest.approx(0.05, rel=0.03)
     by_relation = np.bincount(kb.edges[:, 1], dropped.sum(axis=0))
     assert by_relation / by_relation[0] == pytest.approx([1, 1, 1 / 3, 1 / 5], rel=0.12)
@@ -211,16 +245,16 @@ def test_a_batch_is_hidden_from_the_graph_with_its_terms_other_parents():
     batch = Batches(kb, on_cpu(layers=1, batch=20)).at(0)
     facts, taxonomy = (part.edges.tolist() for part in batch.parts)
     hidden = [edge in facts or (edge[1] == 0 and edge[0] in [e[0] for e in taxonomy]) for edge in kb.edges.tolist()]
-    assert unseen(kb, batch.veil).tolist() == hidden
+    assert unseen(kb, batch.mask).tolist() == hidden
 
 
-def test_a_rival_relation_is_excluded_where_it_is_true():
+def test_a_negative_relation_is_excluded_where_it_is_true():
     kb = knowledge_base(random_rows(3, entities=8))
     true = set(map(tuple, kb.edges.tolist()))
     for part in Batches(kb, on_cpu(relation_negative=0.5)).at(0).parts:
-        rivals = zip(part.edges.tolist(), part.rivals.tolist(), strict=True)
-        expected = [EXCLUDED if (head, rival, tail) in true else np.log(0.5) for (head, _, tail), rival in rivals]
-        assert part.rival_log_weights.tolist() == pytest.approx(expected)
+        drawn = zip(part.edges.tolist(), part.negative_relations.tolist(), strict=True)
+        expected = [EXCLUDED if (head, other, tail) in true else np.log(0.5) for (head, _, tail), other in drawn]
+        assert part.relation_log_weights.tolist() == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("reciprocal", [False, True])
@@ -231,7 +265,7 @@ def test_the_penalty_and_its_gradient(toy, decoder, power, reciprocal):
     view, batch = network.view(toy), Batches(toy, config).at(0)
     network.count_uses(view)
     without, penalised = (batch_loss(network, view, batch, config.model_copy(update={"penalty": w})) for w in (0, 0.5))
-    entities, relations = (table.weight for table in network.inputs.tables)
+    entities, relations = network.inputs.entity_table.weight, network.inputs.relation_table.weight
     links = relations[toy.edges[:, 1] + 1]
     directions = links.chunk(2, 1) if reciprocal else (links, links)
     used = torch.cat([*[entities[toy.edges[:, ::2].ravel() + 1]] * 2, *directions])

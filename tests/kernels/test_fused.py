@@ -9,7 +9,7 @@ from taxokg.embedding.network import Network
 from taxokg.embedding.presets import resolve
 from taxokg.embedding.training.batches import Batches
 from taxokg.embedding.training.fused import fused
-from taxokg.embedding.training.objective import backward
+from taxokg.embedding.training.losses import backward
 
 KB = knowledge_base(random_rows(0, entities=90, relations=3, edges=500) + [("e0", "r0", f"e{n}") for n in range(40)])
 

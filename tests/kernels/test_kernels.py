@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 import torch
 
-from taxokg.embedding.dense import Dropout, PReLU
-from taxokg.embedding.training.optimizers import RowOptimizer, update_plainly
+from taxokg import Config
+from taxokg.embedding.training.optimizers import Optimizer
 from taxokg.kernels import measures
 from taxokg.kernels import threads as threading
 from taxokg.kernels.aggregation import Segments, aggregate, aggregate_plainly
 from taxokg.kernels.measures import DOT, L1, MODULI, SINES, compare, compare_plainly, plain_measure
+from taxokg.kernels.row_updates import update_rows_plainly
+from taxokg.kernels.selection import best_columns, top_k
 
 MEASURES = [DOT, L1, MODULI, SINES]
 
@@ -80,31 +82,26 @@ def test_row_updates_match_the_formula(threads, adaptive):
     table = torch.nn.Parameter(torch.randn(9, 20))
     expected, squares = table.detach().clone(), torch.zeros(9)
     plain = expected.clone(), squares.clone()
-    optimizer = RowOptimizer([table], {"lr": 0.1, "adaptive": adaptive})
-    for rows in ([3, 1, 3, 8], [1, 1, 0]):
-        optimizer.zero_grad()
-        torch.nn.functional.embedding(torch.tensor(rows), table, sparse=True).sin().sum().backward()
+    optimizer = Optimizer(torch.nn.ParameterDict({"table": table}), Config(optimizer="adagrad" if adaptive else "sgd"))
+    for rows in map(torch.tensor, ([3, 1, 3, 8], [1, 1, 0])):
+        torch.nn.functional.embedding(rows, table, sparse=True).sin().sum().backward()
         grad = table.grad.to_dense()
         squares += grad.square().mean(1)
         expected -= 0.1 * (grad / (squares[:, None] + 1e-30).sqrt() if adaptive else grad)
-        update_plainly(*plain, table.grad, 0.1, adaptive)
-        optimizer.step()
+        update_rows_plainly(*plain, rows, table.detach()[rows].cos(), 0.1, adaptive)
+        optimizer.step(0.1)
     torch.testing.assert_close([table.detach(), plain[0]], [expected, expected])
 
 
-def test_prelu_matches_pytorch():
-    own = PReLU()
-    inputs = [torch.randn(7, 30, requires_grad=True), own.slope]
-    assert_same_with_gradients(lambda values, _: own(values), torch.nn.functional.prelu, inputs)
-
-
-def test_dropout_drops_its_share_and_keeps_the_mean():
-    torch.manual_seed(0)
-    dropout = Dropout(0.3)
-    values = dropout(torch.ones(301, 333))
-    assert (values == 0).float().mean() == pytest.approx(0.3, abs=0.01)
-    assert values.mean() == pytest.approx(1, abs=0.01)
-    assert dropout.eval()(torch.ones(5)).tolist() == [1] * 5
+@pytest.mark.parametrize("k", [0, 1, 7, 280, 400])
+def test_top_k_goes_by_score_then_position_and_leaves_out_minus_infinity(k):
+    scores = np.random.default_rng(0).integers(9, size=(3, 300)).astype(np.float32)
+    scores[scores == 0] = scores[2, 5:] = -np.inf
+    for row, columns, values in zip(scores, *top_k(scores, k), strict=True):
+        expected = sorted(np.flatnonzero(row > -np.inf).tolist(), key=lambda column: -row[column])[:k]
+        assert columns.tolist() == expected + [-1] * (k - len(expected))
+        assert values.tolist() == row[expected].tolist() + [-np.inf] * (k - len(expected))
+        assert best_columns(row, k).tolist() == expected
 
 
 def covered():

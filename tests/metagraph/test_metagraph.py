@@ -10,10 +10,10 @@ from sklearn.metrics import adjusted_rand_score
 
 import taxokg
 from taxokg import Config, InputError
+from taxokg.embedding.encoders import vocabulary_of
 from taxokg.embedding.network import Network
-from taxokg.embedding.phrases import vocabulary_of
 from taxokg.embedding.presets import PRESETS, resolve
-from taxokg.embedding.training.pretraining import pretraining_stages
+from taxokg.embedding.training.plan import pretraining_stages
 from taxokg.metagraph import linkage
 from taxokg.metagraph.affinity import Hypergraph
 from taxokg.metagraph.coarsening import cluster, expected_edges, sample_edges, super_entities
@@ -114,7 +114,7 @@ def test_a_graph_with_too_few_hyperedges_says_so_and_trains(rows, message, caplo
 
 @pytest.mark.parametrize("encoder", ["tokens", "ids"])
 @pytest.mark.parametrize(
-    "name", [name for name in PRESETS if "paper-" not in name and name not in ("evidence", "ltcag", "frequency")]
+    "name", [name for name in PRESETS if "paper-" not in name and name not in ("ltcag", "frequency")]
 )
 def test_every_learned_model_pretrains(toy, name, encoder):
     stages = []

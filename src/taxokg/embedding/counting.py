@@ -31,7 +31,7 @@ class Frequency(Scorer):
         overall = [np.bincount(kb.facts[:, end], minlength=len(kb.entities)) for end in (2, 0)]
         self.tie_breaks = [(counts / (counts.max() + 1)).astype(np.float32) for counts in overall]
 
-    def _scores(self, given: Ints, relations: Ints, inverse: bool, candidates: Ints) -> Floats:
+    def _scores(self, anchors: Ints, relations: Ints, inverse: bool, candidates: Ints) -> Floats:
         return _pick(self.counts[inverse][relations], candidates) + self.tie_breaks[inverse][candidates]
 
 
@@ -57,11 +57,11 @@ class LtCag(Scorer):
         self.pair_owners = [csr_array(matrix.T) for matrix in self.has_pair]
         self.heirs = csr_array(self.relatives.T)
 
-    def _scores(self, given: Ints, relations: Ints, inverse: bool, candidates: Ints) -> Floats:
-        scores = _pick(self._heads(given, relations) if inverse else self._tails(given, relations), candidates)
+    def _scores(self, anchors: Ints, relations: Ints, inverse: bool, candidates: Ints) -> Floats:
+        scores = _pick(self._heads(anchors, relations) if inverse else self._tails(anchors, relations), candidates)
         is_a = relations == IS_A
         if is_a.any():
-            scores[is_a] = self._overlaps(given[is_a], candidates if len(candidates) == 1 else candidates[is_a])
+            scores[is_a] = self._overlaps(anchors[is_a], candidates if len(candidates) == 1 else candidates[is_a])
         return scores.astype(np.float32)
 
     def _tails(self, heads: Ints, relations: Ints) -> csr_array:

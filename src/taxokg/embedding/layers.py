@@ -1,7 +1,7 @@
-"""Graph layers. Each aggregates first and multiplies by its weights after, so no dense layer runs per edge.
+"""The paper's perceptron, and the graph layers.
 
-A layer takes the vectors of a batch's nodes and relations, and returns new vectors for the first nodes: those that
-`edges` has segments for.
+A graph layer takes the vectors of a batch's nodes and relations, and returns new vectors for the first nodes: those
+that `edges` has segments for. It aggregates first and multiplies by its weights after, so no dense layer runs per edge.
 """
 
 from collections.abc import Callable
@@ -9,10 +9,40 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from taxokg.config import Config
-from taxokg.embedding.dense import Dropout, linear, perceptron
 from taxokg.kernels.aggregation import Segments, aggregate
+
+
+class PReLU(nn.Module):
+    """nn.PReLU, with its weight under the name that model folders have."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.slope = nn.Parameter(torch.tensor([0.25]))
+
+    def forward(self, values: Tensor) -> Tensor:
+        return functional.prelu(values, self.slope)
+
+
+def linear(inputs: int, outputs: int, bias: bool = True) -> nn.Linear:
+    """A layer that starts by keeping its input's size. PyTorch's own start lets the bias drown small vectors."""
+    layer = nn.Linear(inputs, outputs, bias)
+    nn.init.normal_(layer.weight, std=inputs**-0.5)
+    if bias:
+        nn.init.zeros_(layer.bias)
+    return layer
+
+
+def perceptron(inputs: int, outputs: int, dropout: float) -> nn.Module:
+    return nn.Sequential(nn.Dropout(dropout), linear(inputs, outputs), PReLU())
+
+
+@torch.no_grad()
+def shift_output(module: nn.Module, shift: Tensor | float) -> None:
+    """Add to the bias of the last linear layer in `module`."""
+    [layer for layer in module.modules() if isinstance(layer, nn.Linear)][-1].bias.add_(shift)
 
 
 def correlate(first: Tensor, second: Tensor) -> Tensor:
@@ -57,7 +87,7 @@ class Layer(nn.Module):
     def __init__(self, config: Config, first: bool) -> None:
         super().__init__()
         self.operator, self.aggregation = config.operator, config.aggregation
-        self.dropout = Dropout(config.dropout)
+        self.dropout = nn.Dropout(config.dropout)
         self.update_relations: nn.Module = nn.Identity()  # applied to the relations on their way into this layer
 
 

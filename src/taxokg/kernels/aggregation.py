@@ -24,7 +24,7 @@ def aggregate(nodes: Tensor, relations: Tensor, edges: Segments, *, multiply: bo
     """For each segment, the sum or maximum of node - relation or node * relation. An empty segment gives zeros."""
     nodes, relations = nodes.float().contiguous(), relations.float().contiguous()
     if nodes.is_cpu:
-        return _Fused.apply(nodes, relations, edges, multiply, maximum)
+        return _AggregateOnCpu.apply(nodes, relations, edges, multiply, maximum)
     return aggregate_plainly(nodes, relations, edges, multiply, maximum)
 
 
@@ -37,7 +37,7 @@ def aggregate_plainly(nodes: Tensor, relations: Tensor, edges: Segments, multipl
     return zeros.scatter_reduce(0, segments, messages, "amax" if maximum else "sum", include_self=False)
 
 
-class _Fused(torch.autograd.Function):
+class _AggregateOnCpu(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, nodes: Tensor, relations: Tensor, edges: Segments, multiply: bool, maximum: bool) -> Tensor:
         ctx.save_for_backward(nodes, relations)

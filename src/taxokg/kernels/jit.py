@@ -1,9 +1,11 @@
-"""Compile with Numba."""
+"""Compile with Numba, and ask what the processor can do."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numba
+from llvmlite import binding
 
 # Everything but "nnan" and "ninf": a NaN has to reach the code that reports it.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"}}
@@ -38,10 +40,11 @@ def slicing(function: Callable[..., Any]) -> Callable[..., Any]:
     return numba.njit(inline="always", **_OPTIONS)(function)
 
 
+@cache
 def has_bfloat16(device: str = "cpu") -> bool:
     """Whether this kind of device multiplies bfloat16 matrices itself."""
+    if device == "cpu":
+        return any(binding.get_host_cpu_features().get(feature) for feature in ("avx512bf16", "amx-bf16"))
     import torch
 
-    if device != "cpu":
-        return device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
+    return device == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)

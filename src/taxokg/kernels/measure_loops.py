@@ -7,14 +7,14 @@ import numpy as np
 
 from taxokg.arrays import Floats, Ints
 from taxokg.kernels.jit import inline, kernel
-from taxokg.kernels.lanes import Lanes, signed
+from taxokg.kernels.simd import Simd, signed
 
 DOT, L1, MODULI, SINES = range(4)
 _ZERO, _TINY = np.float32(0), np.float32(1e-20)
 
 
 @inline
-def with_term(measure: int, total: Lanes, qx: Lanes, qy: Lanes, cx: Lanes, cy: Lanes) -> Lanes:
+def with_term(measure: int, total: Simd, qx: Simd, qy: Simd, cx: Simd, cy: Simd) -> Simd:
     """`total` plus the measure of one pair: of numbers, or of registers full of them."""
     if measure == DOT:
         return total + qx * cx + qy * cy
@@ -26,7 +26,7 @@ def with_term(measure: int, total: Lanes, qx: Lanes, qy: Lanes, cx: Lanes, cy: L
 
 
 @inline
-def slopes(measure: int, weight: Lanes, qx: Lanes, qy: Lanes, cx: Lanes, cy: Lanes) -> tuple[Lanes, ...]:
+def slopes(measure: int, weight: Simd, qx: Simd, qy: Simd, cx: Simd, cy: Simd) -> tuple[Simd, ...]:
     """`weight` times the term's derivatives by qx, qy, cx and cy."""
     if measure == DOT:
         return weight * cx, weight * cy, weight * qx, weight * qy

@@ -50,7 +50,7 @@ def _kernels_for(device: str) -> type[torch.autograd.Function] | None:
         from taxokg.kernels.triton_measures import OnGpu
 
         return OnGpu
-    return _Fused if device == "cpu" else None
+    return _MeasureOnCpu if device == "cpu" else None
 
 
 def plain_measure(measure: int, queries: Tensor, candidates: Tensor) -> Tensor:
@@ -78,7 +78,7 @@ def compare_plainly(measure: int, queries: Tensor, table: Tensor, index: Tensor,
     return torch.cat([measured(block) for block in blocks], dim=1)
 
 
-class _Fused(torch.autograd.Function):
+class _MeasureOnCpu(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, queries: Tensor, table: Tensor, index: Tensor, measure: int, group: int) -> Tensor:
         ctx.save_for_backward(queries, table)

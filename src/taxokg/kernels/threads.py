@@ -33,10 +33,10 @@ def in_parallel(run: Callable[[int, int], Result], count: int, work: int) -> lis
     if open_region := _openmp(os.getpid()):
         open_region(_BODY(take_turns), None, torch.get_num_threads(), 0)
     else:
-        futures = [_pool(os.getpid()).submit(take_turns) for _ in range(parts - 1)]
-        take_turns()
-        for future in futures:
-            future.result()
+        with ThreadPoolExecutor(parts - 1) as pool:
+            for _ in range(parts - 1):
+                pool.submit(take_turns)
+            take_turns()
     if errors:
         raise errors[0]
     return [results[turn] for turn in range(parts)]
@@ -48,9 +48,5 @@ def _openmp(process: int) -> Any:
 
     None where PyTorch has no GNU OpenMP, and after a fork, which its threads do not survive.
     """
-    return getattr(ctypes.CDLL(torch._C.__file__), "GOMP_parallel", None) if process == _IMPORTED_BY else None
-
-
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(os.cpu_count(), "taxokg")
+    library = getattr(getattr(torch, "_C", None), "__file__", None)
+    return getattr(ctypes.CDLL(library), "GOMP_parallel", None) if library and process == _IMPORTED_BY else None

@@ -10,22 +10,22 @@ import numpy as np
 
 from taxokg.arrays import Floats, Ints
 from taxokg.kernels.jit import allocating, in_place, inline, kernel
-from taxokg.kernels.lanes import LANES, Lanes, load, prefetch, spread, store, store_sums
 from taxokg.kernels.measure_loops import DOT, slopes, with_term
+from taxokg.kernels.simd import SIMD_WIDTH, Simd, broadcast, load, prefetch, store, store_sums
 
 TILE = 64  # vectors that are packed at once
 _LINE = 16  # floats
 AHEAD = 4  # rows, for `fetch_row`
-_QUERIES = 2 if LANES == 8 else 4  # in a tile of registers: AVX2 has 16 of those, and AVX-512 and NEON have 32
+_QUERIES = 2 if SIMD_WIDTH == 8 else 4  # in a tile of registers: AVX2 has 16 of those, and AVX-512 and NEON have 32
 
 
 @inline
 def padded_half(width: int) -> int:
-    return -(-(width // 2) // LANES) * LANES
+    return -(-(width // 2) // SIMD_WIDTH) * SIMD_WIDTH
 
 
 @allocating
-def room_for(rows: int, columns: int) -> Floats:
+def aligned_zeros(rows: int, columns: int) -> Floats:
     """Zeros, with rows to fill the last tile. A spare line after each keeps them out of one another's cache sets."""
     rows, columns = -(-rows // 4) * 4, -(-columns // _LINE) * _LINE + _LINE
     values = np.zeros(rows * columns + _LINE, np.float32)
@@ -42,12 +42,12 @@ def fetch_row(table: Floats, row: int) -> None:
 @inline
 def _copy(source: Floats, row: int, second: int, out: Floats, place: int, out_second: int, half: int) -> None:
     """One vector, whose second half starts at `second` in the source and at `out_second` in the copy."""
-    if half < LANES:
+    if half < SIMD_WIDTH:
         for x in range(half):
             out[place, x], out[place, out_second + x] = source[row, x], source[row, second + x]
         return
-    for block in range(0, half, LANES):
-        x = min(block, half - LANES)  # the last block overlaps the one before
+    for block in range(0, half, SIMD_WIDTH):
+        x = min(block, half - SIMD_WIDTH)  # the last block overlaps the one before
         store(out, place, x, load(source, row, x))
         store(out, place, out_second + x, load(source, row, second + x))
 
@@ -66,17 +66,17 @@ def unpack(packed: Floats, out: Floats) -> None:
     half, second = out.shape[1] // 2, padded_half(out.shape[1])
     for row in range(len(out)):
         _copy(packed, row, second, out, row, half, half)
-        for x in range(0, 2 * second, LANES):
-            store(packed, row, x, spread(0))
+        for x in range(0, 2 * second, SIMD_WIDTH):
+            store(packed, row, x, broadcast(0))
 
 
 @inline
-def pair_at(packed: Floats, row: int, x: int, half: int) -> tuple[Lanes, Lanes]:
+def pair_at(packed: Floats, row: int, x: int, half: int) -> tuple[Simd, Simd]:
     return load(packed, row, x), load(packed, row, half + x)
 
 
 @inline
-def add_pair(packed: Floats, row: int, x: int, half: int, first: Lanes, second: Lanes) -> None:
+def add_pair(packed: Floats, row: int, x: int, half: int, first: Simd, second: Simd) -> None:
     store(packed, row, x, load(packed, row, x) + first)
     store(packed, row, half + x, load(packed, row, half + x) + second)
 
@@ -105,11 +105,11 @@ def _four_at(packed: Floats, row: int, x: int, half: int, distinct: int = 4) -> 
 @inline
 def measure_all(measure: int, queries: Floats, count: int, candidates: Floats, half: int, out: Floats) -> None:
     """The first `count` queries against all the candidates. Every pair is added up in the same order."""
-    nothing = (spread(0), spread(0), spread(0), spread(0))
+    nothing = (broadcast(0), broadcast(0), broadcast(0), broadcast(0))
     for j in range(0, len(candidates), 4):
         for i in range(0, count - count % _QUERIES, _QUERIES):
             a = b = c = d = nothing
-            for x in range(0, half, LANES):
+            for x in range(0, half, SIMD_WIDTH):
                 four = _four_at(candidates, j, x, half)
                 a = _with_terms(measure, a, pair_at(queries, i, x, half), four)
                 b = _with_terms(measure, b, pair_at(queries, i + 1, x, half), four)
@@ -123,46 +123,48 @@ def measure_all(measure: int, queries: Floats, count: int, candidates: Floats, h
                 store_sums(out, i + 3, j, d)
         for i in range(count - count % _QUERIES, count):
             a = nothing
-            for x in range(0, half, LANES):
+            for x in range(0, half, SIMD_WIDTH):
                 a = _with_terms(measure, a, pair_at(queries, i, x, half), _four_at(candidates, j, x, half))
             store_sums(out, i, j, a)
 
 
 @inline
-def pull_pair(measure: int, weight: float, queries: tuple, i: int, candidates: tuple, j: int, half: int) -> None:
+def add_pair_gradients(
+    measure: int, weight: float, queries: tuple, i: int, candidates: tuple, j: int, half: int
+) -> None:
     """Add one pair's gradients. `queries` and `candidates` are each (vectors, gradients)."""
-    for x in range(0, half, LANES):
+    for x in range(0, half, SIMD_WIDTH):
         (qx, qy), (cx, cy) = pair_at(queries[0], i, x, half), pair_at(candidates[0], j, x, half)
-        by_qx, by_qy, by_cx, by_cy = slopes(measure, spread(weight), qx, qy, cx, cy)
+        by_qx, by_qy, by_cx, by_cy = slopes(measure, broadcast(weight), qx, qy, cx, cy)
         add_pair(queries[1], i, x, half, by_qx, by_qy)
         add_pair(candidates[1], j, x, half, by_cx, by_cy)
 
 
 @inline
-def _pulled(weight: float, query: tuple, candidate: tuple, query_grad: tuple, grad: tuple) -> tuple:
-    by_qx, by_qy, by_cx, by_cy = slopes(DOT, spread(weight), query[0], query[1], candidate[0], candidate[1])
+def _with_gradient(weight: float, query: tuple, candidate: tuple, query_grad: tuple, grad: tuple) -> tuple:
+    by_qx, by_qy, by_cx, by_cy = slopes(DOT, broadcast(weight), query[0], query[1], candidate[0], candidate[1])
     return (query_grad[0] + by_qx, query_grad[1] + by_qy), (grad[0] + by_cx, grad[1] + by_cy)
 
 
 @inline
-def pull_all(measure: int, weights: Floats, queries: tuple, count: int, candidates: tuple, half: int) -> None:
+def add_all_gradients(measure: int, weights: Floats, queries: tuple, count: int, candidates: tuple, half: int) -> None:
     """Add the gradients of `measure_all`, pair by pair unless so few weights are zero that tiles are quicker."""
     others, pairs = len(candidates[0]), 0
     for i in range(count):
         for j in range(others):
             pairs += weights[i, j] != 0
     tiled = count - count % _QUERIES if measure == DOT and 4 * pairs > count * others else 0
-    for x in range(0, half if tiled else 0, LANES):
+    for x in range(0, half if tiled else 0, SIMD_WIDTH):
         for i in range(0, tiled, _QUERIES):
             four = _four_at(queries[0], i, x, half, _QUERIES)
             a, b, c, d = _four_at(queries[1], i, x, half, _QUERIES)
             for j in range(others):
                 candidate, grad = pair_at(candidates[0], j, x, half), pair_at(candidates[1], j, x, half)
-                a, grad = _pulled(weights[i, j], four[0], candidate, a, grad)
-                b, grad = _pulled(weights[i + 1, j], four[1], candidate, b, grad)
+                a, grad = _with_gradient(weights[i, j], four[0], candidate, a, grad)
+                b, grad = _with_gradient(weights[i + 1, j], four[1], candidate, b, grad)
                 if _QUERIES == 4:
-                    c, grad = _pulled(weights[i + 2, j], four[2], candidate, c, grad)
-                    d, grad = _pulled(weights[i + 3, j], four[3], candidate, d, grad)
+                    c, grad = _with_gradient(weights[i + 2, j], four[2], candidate, c, grad)
+                    d, grad = _with_gradient(weights[i + 3, j], four[3], candidate, d, grad)
                 _store_pair(candidates[1], j, x, half, grad)
             _store_pair(queries[1], i, x, half, a)
             _store_pair(queries[1], i + 1, x, half, b)
@@ -172,7 +174,7 @@ def pull_all(measure: int, weights: Floats, queries: tuple, count: int, candidat
     for i in range(tiled, count):
         for j in range(others):
             if weights[i, j] != 0:
-                pull_pair(measure, weights[i, j], queries, i, candidates, j, half)
+                add_pair_gradients(measure, weights[i, j], queries, i, candidates, j, half)
 
 
 @inline
@@ -188,8 +190,8 @@ def shared_loop(measure: int) -> Callable[..., None]:
     @kernel
     def forward(queries: Floats, table: Floats, rows: Ints, start: int, stop: int, out: Floats) -> None:
         half = padded_half(table.shape[1])
-        packed, candidates = room_for(len(queries), 2 * half), room_for(TILE, 2 * half)
-        values = room_for(len(queries), TILE)
+        packed, candidates = aligned_zeros(len(queries), 2 * half), aligned_zeros(TILE, 2 * half)
+        values = aligned_zeros(len(queries), TILE)
         pack(queries, np.arange(len(queries)), packed)
         for first in range(start, stop, TILE):
             count = min(TILE, stop - first)

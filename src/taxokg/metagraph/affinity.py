@@ -22,7 +22,7 @@ class Hypergraph(NamedTuple):
 
     @classmethod
     def of(cls, kb: KnowledgeBase) -> Hypergraph:
-        """A hyperedge for every set of two or more entities that answer the same question."""
+        """A hyperedge for every set of two or more entities that answer the same query."""
         all_sizes, all_members = [], []
         for inverse in (False, True):
             rows = kb.with_edges(oriented(kb.edges, inverse)).edges

@@ -21,7 +21,9 @@ from taxokg.kernels.jit import has_bfloat16
 MOST_PIECES = 128
 _PIECES_AT_ONCE = 2048
 _BULK = 2000  # from this many phrases on, speed is worth bfloat16's rounding
-_ROW_MULTIPLE = 64  # matrix products are compiled for each shape, so long batches are rounded up to a few shapes
+# A batch's rows are rounded up to a multiple of the first, or of the second if they are many. Matrix products are
+# compiled for each shape, and they round a row differently only in a batch of very few.
+_ROW_MULTIPLES = 16, 64
 # A layer's weights: our name, and the modules of the file that are stacked to make it.
 _PARTS = {
     "attend": ("attention.self.query", "attention.self.key", "attention.self.value"),
@@ -107,7 +109,7 @@ class Bert:
     def through(self, layers: Sequence[Weights], states: Tensor, lengths: list[int], dtype: torch.dtype) -> Tensor:
         """Packed `states` after `layers`. It is quickest when texts of one length stand together."""
         rows = len(states)
-        if rows > MOST_PIECES and (filler := -rows % _ROW_MULTIPLE):
+        if filler := -rows % _ROW_MULTIPLES[rows > MOST_PIECES]:
             states, lengths = functional.pad(states, (0, 0, 0, filler)), [*lengths, filler]
         for weights in layers:
             states = self._transformed(weights, states, lengths, dtype)

@@ -70,6 +70,8 @@ class TextEncoder:
         distinct = list(dict.fromkeys(phrases))
         if self.archive and len(distinct) >= _WORTH_CACHING:
             vectors = cached(self._digest, distinct, self._unit_vectors)
+        elif self.bert or not self.archive:
+            vectors = self._unit_vectors(distinct)
         else:
             # One by one, since a matrix product rounds differently from batch to batch.
             vectors = np.concatenate([self._unit_vectors([phrase]) for phrase in distinct])

@@ -15,8 +15,8 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 
 from taxokg.config import Config
-from taxokg.embedding.network import SHARDED
-from taxokg.embedding.training.distributed import Team
+from taxokg.embedding.training.distributed import SHARDED, ProcessGroup
+from taxokg.embedding.training.optimizers import Optimizer
 from taxokg.errors import InputError
 from taxokg.formats.output import tensor_file, write_file
 from taxokg.kb.graph import Dataset, KnowledgeBase
@@ -33,7 +33,7 @@ Moments = dict[str, dict[str, Tensor]]  # an optimiser's state: by its key, then
 
 
 @dataclass
-class State:
+class TrainingState:
     """Everything about a run except its tensors."""
 
     stage: int = 0
@@ -106,7 +106,7 @@ class RunIdentity:
         if len(self.edges) < len(self.data.train) and twin_groups(self.data.train).max() + 1 < len(self.data.train):
             log.warning("%s: taxokg 0.1 held other edges out, so the validation figures will be too high.", path)
 
-    def _settings_digest(self, left_out: set[str]) -> "hashlib._Hash":
+    def _settings_digest(self, left_out: set[str]) -> Any:
         digest = hashlib.sha256(self.config.model_dump_json(exclude=left_out).encode())
         digest.update(
             bytes([self.config.time_limit is None])
@@ -127,11 +127,11 @@ def _format_1_text(names: Vocabulary) -> str:
 def save_checkpoint(
     path: Path,
     run: RunIdentity,
-    state: State,
+    state: TrainingState,
     network: nn.Module,
     copies: Copies,
-    optimizer: torch.optim.Optimizer,
-    team: Team,
+    optimizer: Optimizer,
+    workers: ProcessGroup,
 ) -> None:
     """The file has whole tables, whatever the number of workers."""
     names = {weights: name for name, weights in network.named_parameters()}
@@ -139,9 +139,9 @@ def save_checkpoint(
     tensors = {f"{group}/{name}": value for group, entries in groups.items() for name, value in entries.items()}
     tensors |= {f"{key}/{names[own]}": value for own in names for key, value in optimizer.state.get(own, {}).items()}
     tensors = {
-        key: team.gathered(value) if _is_sharded(key, value) else value for key, value in sorted(tensors.items())
+        key: workers.gathered(value) if _is_sharded(key, value) else value for key, value in sorted(tensors.items())
     }
-    if team.rank == 0:
+    if workers.rank == 0:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_file(
             path, tensor_file(tensors, {"format": str(FORMAT), "run": run.digest, "state": json.dumps(asdict(state))})
@@ -152,7 +152,9 @@ def _is_sharded(key: str, value: Tensor) -> bool:
     return key.endswith(SHARDED) and value.dim() > 0
 
 
-def load_checkpoint(path: Path, run: RunIdentity, network: nn.Module, team: Team) -> tuple[State, Copies, Moments]:
+def load_checkpoint(
+    path: Path, run: RunIdentity, network: nn.Module, workers: ProcessGroup
+) -> tuple[TrainingState, Copies, Moments]:
     """Put the weights into `network`, and return the state, the copies and the optimiser's state."""
     groups: dict[str, dict[str, Tensor]] = {}
     device = next(network.parameters()).device
@@ -161,11 +163,11 @@ def load_checkpoint(path: Path, run: RunIdentity, network: nn.Module, team: Team
             metadata = file.metadata() or {}
             for key in file.keys():  # noqa: SIM118 (the file is not a dict)
                 (group, _, name), value = key.partition("/"), file.get_tensor(key)  # mapped, not read
-                own = team.share(value) if _is_sharded(key, value) else value
+                own = workers.share(value) if _is_sharded(key, value) else value
                 groups.setdefault(group, {})[name] = own.to(device, copy=True, memory_format=torch.contiguous_format)
     except SafetensorError as error:
         raise InputError(f"{path}: is damaged ({error}). Train without --resume.") from error
     run.require_match(path, metadata)
     network.load_state_dict(groups.pop("weights"))
     copies = Copies(*(groups.pop(name, {}) for name in Copies._fields))
-    return State(**json.loads(metadata["state"])), copies, groups
+    return TrainingState(**json.loads(metadata["state"])), copies, groups

@@ -1,4 +1,4 @@
-"""The workers that train one model together, on torch.distributed. A lone process is a team of one."""
+"""The workers that train one model together, on torch.distributed. A lone process is a group of one."""
 
 from __future__ import annotations
 
@@ -12,13 +12,21 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, distributed
+from torch import Tensor, distributed, nn
 
+from taxokg.arrays import Floats, Ints
+from taxokg.config import Config
+from taxokg.embedding.encoders import IdEncoder, Table
+from taxokg.embedding.network import Network, View, rows
+from taxokg.embedding.scoring import relation_directions
+from taxokg.scorer import Scorer
+
+SHARDED = "entity_table.weight"  # the end of the name of the weights that workers share out
 _VALUES_A_MESSAGE = 2**24
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     """Row i of a sharded table lives with worker i % size. All workers must make the same calls in the same order."""
 
     rank: int = 0
@@ -29,7 +37,7 @@ class Team:
     def share(self, rows: Any) -> Any:
         return rows[self.rank :: self.size]
 
-    def latest(self, value: float) -> float:
+    def maximum(self, value: float) -> float:
         """The largest of the workers' values, so that all decide alike."""
         return value if self.size == 1 else float(self._reduced(np.array([value], float), distributed.ReduceOp.MAX)[0])
 
@@ -81,12 +89,12 @@ class Team:
         return whole
 
 
-ALONE = Team()
+SINGLE_PROCESS = ProcessGroup()
 
 
 @contextmanager
-def joined(device: str, output: Path | None) -> Iterator[Team]:
-    """The team that torchrun has started this process in."""
+def joined(device: str, output: Path | None) -> Iterator[ProcessGroup]:
+    """The group that torchrun has started this process in. Whole tables are put aside near `output`."""
     folders = (output.resolve(), *output.resolve().parents) if output else ()
     scratch = next((folder for folder in folders if folder.is_dir()), None)
     if device == "cuda":
@@ -94,9 +102,59 @@ def joined(device: str, output: Path | None) -> Iterator[Team]:
         torch.cuda.set_device(device)
     distributed.init_process_group("nccl" if device.startswith("cuda") else "gloo")
     try:
-        yield Team(distributed.get_rank(), distributed.get_world_size(), device, scratch)
+        yield ProcessGroup(distributed.get_rank(), distributed.get_world_size(), device, scratch)
     finally:
         distributed.destroy_process_group()
+
+
+class ShardedTable(Table):
+    """An id table of which each worker holds its share of the rows."""
+
+    def __init__(self, workers: ProcessGroup, rows: int, width: int, config: Config) -> None:
+        self.workers = workers
+        super().__init__(rows, width, config)
+
+    def first_values(self, rows: int, width: int, config: Config, generator: torch.Generator | None = None) -> Tensor:
+        generator = torch.Generator().manual_seed(hash((config.seed, self.workers.rank)))
+        return super().first_values(len(self.workers.share(range(rows))), width, config, generator)
+
+    def take(self, rows: Tensor) -> Tensor:
+        return self.workers.fetch(rows, super().take)
+
+    def copy_rows(self, sources: Ints, rows: Ints) -> None:
+        own = rows % self.workers.size == self.workers.rank
+        super().copy_rows(sources[own], rows[own] // self.workers.size)
+
+
+def unshard(network: Network) -> None:
+    """Give the first worker the whole id table, as an ordinary one."""
+    if isinstance(network.inputs, IdEncoder) and isinstance(sharded := network.inputs.entity_table, ShardedTable):
+        whole = network.inputs.entity_table = Table(0, 1, network.config)
+        whole.weight, whole.uses = nn.Parameter(sharded.workers.gathered(sharded.weight.detach())), sharded.uses
+
+
+class ShardedScorer(Scorer):
+    """Each worker scores the candidates whose rows it holds. All the workers must be asked the same queries."""
+
+    @torch.no_grad()
+    def __init__(self, network: Network, view: View, workers: ProcessGroup) -> None:
+        self.network, self.view, self.workers, count = network.eval(), view, workers, len(view.kb.entities)
+        own = np.resize(workers.share(np.arange(count)), -(-count // workers.size))  # as many as any other worker's
+        self.entities = network.encode_all(view, own, network.decoder.entities)
+        self.directions = relation_directions(network, view)
+
+    @torch.no_grad()
+    def _scores(self, anchors: Ints, relations: Ints, inverse: bool, candidates: Ints) -> Floats:
+        decoder, (vectors, invert) = self.network.decoder, self.directions[inverse]
+        encoded = self.network.encode_all(self.view, anchors, decoder.entities)
+        query = decoder.query(encoded, rows(vectors, relations), invert)
+        places, owners = np.divmod(candidates, self.workers.size)
+        is_own = owners == self.workers.rank
+        scores, columns = np.zeros((len(anchors), candidates.shape[1]), np.float32), np.flatnonzero(is_own.any(0))
+        if len(columns):
+            own = decoder.score(query, self.entities, self.network.placed(places[:, columns])).cpu().numpy()
+            scores[:, columns] = own * is_own[:, columns]
+        return self.workers.total(scores)
 
 
 def _exchanged(values: Tensor, sent: list[int], received: list[int]) -> Tensor:

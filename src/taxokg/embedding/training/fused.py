@@ -1,4 +1,4 @@
-"""The gradients of a bare id table from one kernel, with no tensor in between. `objective` is its plain form.
+"""The gradients of a bare id table from one kernel, with no tensor in between. `losses.backward` is its plain form.
 
 The kernel knows no decoder. It reads a decoder's query off its PyTorch code, as a form on pairs of values.
 """
@@ -13,26 +13,31 @@ from torch import Tensor
 from taxokg.arrays import Floats, Ints
 from taxokg.config import Config
 from taxokg.embedding.decoders import Decoder
+from taxokg.embedding.encoders import IdEncoder
 from taxokg.embedding.network import Network, View
-from taxokg.embedding.training.batches import Batch, Part
-from taxokg.embedding.training.fused_loop import Step, step_loop
-from taxokg.embedding.training.objective import Penalty
-from taxokg.kernels.threads import in_parallel
+from taxokg.embedding.training.batches import BatchPart, TrainingBatch
+from taxokg.embedding.training.distributed import ShardedTable
+from taxokg.embedding.training.losses import Penalty
+from taxokg.kernels.fused_step import FusedStep, fused_step
 
 _FEWEST_SHARING = 16
 
 
-def fused(network: Network, view: View, config: Config) -> Callable[[Batch], float] | None:
-    """What `objective.backward` does, if the kernel can do it for this network."""
-    is_table = config.encoder == "ids" and not config.layers and network.phrases is None and config.device == "cpu"
-    is_plain = config.loss == "softmax" and not (config.relation_negative or config.alternate)
-    if not (is_table and is_plain and network.inputs.tables[0].sparse) or 0 < config.sharing < _FEWEST_SHARING:
+def fused(network: Network, view: View, config: Config) -> Callable[[TrainingBatch], float] | None:
+    """What `losses.backward` does, if the kernel can do it for this network."""
+    tables = network.inputs
+    if not isinstance(tables, IdEncoder) or config.layers or network.phrases is not None or config.device != "cpu":
+        return None
+    is_plain = config.loss == "softmax" and not (
+        config.relation_negative or config.alternate or config.decoder == "cosine"
+    )
+    if not (is_plain and tables.entity_table.sparse) or 0 < config.sharing < _FEWEST_SHARING:
         return None
     tails, heads = (_forms(network.decoder, inverse and not config.reciprocal) for inverse in (False, True))
     if tails is None or heads is None:
         return None
     paired = bool(network.decoder.sizes(torch.tensor([[3.0, 4.0]]))[0, 0] == 5)
-    return partial(_backward, network, view, config, np.stack([tails, heads]), paired)
+    return partial(_backward, tables, network.decoder, view, config, np.stack([tails, heads]), paired)
 
 
 @torch.no_grad()
@@ -52,62 +57,53 @@ def _forms(decoder: Decoder, inverse: bool) -> Floats | None:
     return torch.stack([form, whole.permute(1, 0, 2)[:2], whole.permute(2, 0, 1)[:2]]).numpy()
 
 
-def _backward(network: Network, view: View, config: Config, forms: Floats, paired: bool, batch: Batch) -> float:
-    table, pieces = network.inputs.tables[0], [_pieces(part) for part in batch.parts]
-    rows = table.usable(view.resident.entity_rows.index_select(0, torch.cat([entities for _, entities in pieces])))
+def _backward(
+    tables: IdEncoder, decoder: Decoder, view: View, config: Config, forms: Floats, paired: bool, batch: TrainingBatch
+) -> float:
+    table, pieces = tables.entity_table, [_pieces(part) for part in batch.parts]
+    rows = table.usable(view.entity_rows.index_select(0, torch.cat([entities for _, entities in pieces])))
+    is_sharded = isinstance(table, ShardedTable)
     # A whole table is read in place. The rows of a sharded one have to be fetched.
-    vectors, places = (table.weight, rows) if table.team.size == 1 else (table.take(rows), torch.arange(len(rows)))
+    vectors, places = (table.take(rows), torch.arange(len(rows))) if is_sharded else (table.weight, rows)
     grads, sizes, loss = torch.empty(len(rows), config.dim), [len(entities) for _, entities in pieces], 0.0
     for part, (piece, _), own, own_grads in zip(
         batch.parts, pieces, places.split(sizes), grads.split(sizes), strict=True
     ):
-        link_rows = network.inputs.tables[1].usable(view.resident.relation_rows.take(part.edges[:, 1])).numpy()
-        distinct, link_of_edge, counts = np.unique(link_rows, return_inverse=True, return_counts=True)
-        relations = network.inputs.tables[1].take(torch.from_numpy(distinct))
-        links = network.decoder.relations(relations.view(len(distinct), -1, config.dim)).expand(-1, 2, -1)
-        step = Step(
+        relation_rows = tables.relation_table.usable(view.relation_rows.take(part.edges[:, 1])).numpy()
+        distinct, relation_of_edge, counts = np.unique(relation_rows, return_inverse=True, return_counts=True)
+        learned = tables.relation_table.take(torch.from_numpy(distinct))
+        relations = decoder.relations(learned.view(len(distinct), -1, config.dim)).expand(-1, 2, -1)
+        step = FusedStep(
             vectors.detach().numpy(),
             own.numpy(),
             piece,
             (part.negatives[False].arrays(), part.negatives[True].arrays()),
-            links.detach().reshape(-1, config.dim).contiguous().numpy(),
-            link_of_edge,
+            relations.detach().reshape(-1, config.dim).contiguous().numpy(),
+            relation_of_edge,
             forms,
-            part.weights.numpy() / batch.questions,
+            part.weights.numpy() / batch.queries,
             config.negligible / (2 * len(part.edges)),
-            2 * config.penalty / batch.questions,
+            2 * config.penalty / batch.queries,
             config.penalty_power,
             paired,
         )
-        own_loss, link_grads = _run(network.decoder.measure, step, own_grads.numpy())
-        outputs, slopes = [links], [torch.from_numpy(link_grads).view(links.shape)]
+        own_loss, relation_grads = fused_step(decoder.measure, step, own_grads.numpy())
+        outputs, slopes = [relations], [torch.from_numpy(relation_grads).view(relations.shape)]
         if config.penalty:
-            outputs.append(_relation_penalty(network.decoder, relations, counts, config))
+            outputs.append(_relation_penalty(decoder, learned, counts, config))
             slopes.append(torch.tensor(step.penalty))
             loss += step.penalty * outputs[1].item()
         torch.autograd.backward(outputs, slopes)
         loss += own_loss
-    if table.team.size == 1:
-        table.weight.grad = torch.sparse_coo_tensor(rows[None], grads, vectors.shape, check_invariants=False)
-    else:
+    if is_sharded:
         vectors.backward(grads)
+    else:
+        table.weight.grad = torch.sparse_coo_tensor(rows[None], grads, vectors.shape, check_invariants=False)
     return loss
 
 
-def _run(measure: int, step: Step, grads: Floats) -> tuple[float, Floats]:
-    """Fills in `grads`. Returns the loss and the gradients of the links."""
-
-    def run(first: int, last: int) -> tuple[float, Floats]:
-        link_grads = np.empty_like(step.links)
-        return step_loop(measure)(step, first, last, grads, link_grads), link_grads
-
-    work = len(step.weights) * step.negatives[0].drawn.shape[1] * grads.shape[1]
-    losses, link_grads = zip(*in_parallel(run, -(-len(step.weights) // step.piece), work), strict=True)
-    return sum(losses), sum(link_grads[1:], link_grads[0])
-
-
-def _pieces(part: Part) -> tuple[int, Tensor]:
-    """How many edges share a piece, and the entities that `Step.rows` has the rows of."""
+def _pieces(part: BatchPart) -> tuple[int, Tensor]:
+    """How many edges share a piece, and the entities that `FusedStep.rows` has the rows of."""
     edges, drawn = len(part.edges), [side.drawn for side in part.negatives.values()]
     groups = max(map(len, drawn))
     piece = -(-edges // (groups if groups > 1 else torch.get_num_threads()))

@@ -1,17 +1,119 @@
-"""Losses, one value a question, from the right answer's score and the wrong ones'."""
+"""The loss of a batch, and the loss functions: one value a query, from the scores of its answer and its negatives."""
 
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 from torch.nn.functional import softplus
 
 from taxokg.config import Config
+from taxokg.embedding.decoders import Decoder
+from taxokg.embedding.network import Network, View
+from taxokg.embedding.training.batches import BatchPart, TrainingBatch
+from taxokg.embedding.tuned_text import Role
+from taxokg.kernels.jit import has_bfloat16
+from taxokg.kernels.negatives import EXCLUDED
 
-# Added to a wrong answer's score to take it out. Finite, so that a question with no wrong answer has a zero loss.
-EXCLUDED = -1e9
+
+def backward(network: Network, view: View, config: Config, batch: TrainingBatch) -> float:
+    """Leave the batch's gradients in the network, and return its loss."""
+    with torch.autocast("cpu", torch.bfloat16, enabled=config.bfloat16 and config.device == "cpu" and has_bfloat16()):
+        loss = batch_loss(network, view, batch, config)
+    loss.backward()
+    return loss.item()
+
+
+def batch_loss(network: Network, view: View, batch: TrainingBatch, config: Config) -> Tensor:
+    """The mean loss of the batch's queries, with all their names encoded in one pass."""
+    entities, relations, groups = [], [], []
+    for part in batch.parts:
+        entities += [part.edges[:, 0], part.edges[:, 2]]
+        relations += [part.edges[:, 1], part.negative_relations]
+        for side in part.negatives.values():
+            distinct, index = side.drawn.unique(return_inverse=True)
+            entities.append(distinct)
+            groups.append(index)
+    roles = np.repeat(list(_roles(batch)), [*map(len, entities)]) if config.is_bi_encoder else Role.ANCHOR
+    encoded = network.encode(view, torch.cat(entities), torch.cat(relations), batch.mask, roles)
+    entity_vectors, relation_vectors = (
+        iter(vectors.split([len(numbers) for numbers in lists]))
+        for vectors, lists in zip(encoded, (entities, relations), strict=True)
+    )
+    indexes = iter(groups)
+    losses = [_part_loss(network, part, entity_vectors, relation_vectors, indexes, config) for part in batch.parts]
+    return torch.stack(losses).sum() / batch.queries
+
+
+def _roles(batch: TrainingBatch) -> Iterator[Role]:
+    """Of each part's heads, tails and negatives. A bi-encoder's part is asked in one direction."""
+    for part in batch.parts:
+        (inverse,) = part.negatives
+        yield from (Role.CANDIDATE, Role.ANCHOR) if inverse else (Role.ANCHOR, Role.CANDIDATE)
+        yield Role.CANDIDATE
+
+
+def _part_loss(
+    network: Network,
+    part: BatchPart,
+    entities: Iterator[Tensor],
+    relations: Iterator[Tensor],
+    indexes: Iterator[Tensor],
+    config: Config,
+) -> Tensor:
+    """The summed loss of one part. It takes its vectors in the order that `batch_loss` listed them."""
+    decoder = network.decoder
+    heads, tails, true_relations, negative_relations = next(entities), next(entities), next(relations), next(relations)
+    ends, own = (
+        (decoder.entities(heads), decoder.entities(tails)),
+        torch.arange(len(heads), device=heads.device)[:, None],
+    )
+
+    def ask(anchors: Tensor, vectors: Tensor, inverse: bool) -> Tensor:
+        directed, invert = network.directed(vectors, inverse)
+        return decoder.query(anchors, decoder.relations(directed), invert)
+
+    total = heads.new_zeros(())
+    for inverse, negatives in part.negatives.items():
+        anchors, answer = ends[::-1] if inverse else ends
+        query, log_weights = ask(anchors, true_relations, inverse), negatives.by_query()
+        right = decoder.score(query, answer, own)
+        itself = decoder.score(query, anchors, own) if negatives.with_anchor else right.detach()  # else it is excluded
+        wrong = [itself, decoder.score(query, decoder.entities(next(entities)), next(indexes))]
+        if config.negligible:  # the kernels skip a pair whose gradient is zero
+            wrong[1].register_hook(partial(functional.hardshrink, lambd=config.negligible / (2 * len(own))))
+        if len(negative_relations):
+            wrong.append(decoder.score(ask(anchors, negative_relations, inverse), answer, own))
+            log_weights = torch.column_stack([log_weights, part.relation_log_weights])
+        losses = LOSSES[config.loss](right[:, 0], torch.cat(wrong, 1), log_weights, config)
+        total = total + (losses * part.weights).sum()
+    if config.penalty:
+        penalised = heads, tails, true_relations.reshape(-1, config.dim)  # a row for each of a relation's reciprocals
+        sizes = [Penalty.apply(vectors, decoder, config.penalty_power) for vectors in penalised]
+        # A query meets only one of a relation's two reciprocal vectors.
+        per_query = sizes[0] + sizes[1] + sizes[2] / (2 if config.reciprocal else 1)
+        total = total + config.penalty * len(part.negatives) * per_query
+    return total
+
+
+class Penalty(torch.autograd.Function):
+    """The sum of size^power. Its gradient is known outright, which spares autograd a root that is not smooth at 0."""
+
+    @staticmethod
+    def forward(ctx: Any, vectors: Tensor, decoder: Decoder, power: int) -> Tensor:
+        ctx.power, ctx.slopes = power, vectors * decoder.sizes(vectors) if power == 3 else vectors.detach()
+        return ctx.slopes.flatten().dot(vectors.flatten())
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, None, None]:
+        return ctx.slopes * (ctx.power * grads[0]), None, None
 
 
 def softmax_loss(right: Tensor, wrong: Tensor, log_weights: Tensor, config: Config) -> Tensor:
-    """Cross-entropy against all wrong answers, their sum estimated from the sample by importance weights."""
+    """Cross-entropy against all negatives, their sum estimated from the sample by importance weights."""
     return -torch.cat([right[:, None], wrong + log_weights], 1).log_softmax(1)[:, 0]
 
 

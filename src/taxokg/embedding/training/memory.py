@@ -43,7 +43,7 @@ def needs(config: Config, kb: KnowledgeBase, tokens: int, reads_text: bool, work
     return {name: size / _GB for name, size in sizes.items()}
 
 
-def require_room(config: Config, sizes: dict[str, float]) -> None:
+def require_memory(config: Config, sizes: dict[str, float]) -> None:
     budgets = [(sizes, config.memory_limit or _installed() / _GB, "memory")]
     if config.device.startswith("cuda") and not config.memory_limit:
         on_device = {name: size for name, size in sizes.items() if name in ("weights", "step")}

@@ -1,7 +1,6 @@
-"""Wrong answers to train against."""
+"""Negatives: the wrong answers that a query is trained against."""
 
-from __future__ import annotations
-
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,176 +9,125 @@ from torch import Tensor
 
 from taxokg.arrays import Floats, Ints
 from taxokg.config import Config
-from taxokg.embedding.training.losses import EXCLUDED
-from taxokg.kb.adjacency import UP, oriented
+from taxokg.kb.adjacency import UP
 from taxokg.kb.graph import IS_A, KnowledgeBase
-from taxokg.kernels.jit import in_place, kernel
+from taxokg.kernels.negatives import EXCLUDED, NegativeArrays, log_weights_by_query
 
-_FEW_ANSWERS = 16
 _LOOKALIKES = 10
 _GRANDPARENT_SHARE = 0.5
 
 
-class Answers(NamedTuple):
-    """The right answers in one direction. A key is a question's number times `entities`, plus an answer."""
+class KnownAnswers:
+    """What training needs of the adjacency, on the training device."""
 
-    keys: Tensor  # sorted
-    spans: Tensor  # for each edge, the (start, stop) of its question's keys
-    entities: int
+    def __init__(self, kb: KnowledgeBase, device: str) -> None:
+        self.kb, self.adjacency, self.device = kb, kb.adjacency, device
+        # Read from the head, the adjacency's entries are the edges in their own order.
+        entries = (self.adjacency.relations % 2 == 0)[self.adjacency.groups]
+        by_direction = self.adjacency.groups[entries], self.adjacency.mirrors[entries]
+        self.groups = [torch.as_tensor(groups, device=device) for groups in by_direction]  # of each edge's query
 
-    @classmethod
-    def of(cls, kb: KnowledgeBase, inverse: bool, device: str) -> Answers:
-        keys = kb.keys(oriented(kb.edges, inverse))
-        order = np.argsort(keys)
-        keys = keys[order]
-        is_first = np.diff(keys // len(kb.entities), prepend=-1) > 0
-        bounds, spans = np.append(np.flatnonzero(is_first), len(kb)), np.empty((len(kb), 2), np.int32)
-        for side, values in enumerate((bounds[:-1], bounds[1:])):
-            spans[order, side] = np.repeat(values, np.diff(bounds))
-        return cls(torch.as_tensor(keys, device=device), torch.as_tensor(spans, device=device), len(kb.entities))
+    def holds(self, groups: Tensor, candidates: Tensor) -> Tensor:
+        """Whether each candidate is a right answer to the query that its group stands for."""
+        keys = groups * len(self.kb.entities) + candidates
+        return self._keys[torch.searchsorted(self._keys, keys).clamp_(max=len(self._keys) - 1)] == keys
 
-    def holds(self, keys: Tensor) -> Tensor:
-        return self.keys[torch.searchsorted(self.keys, keys).clamp_(max=len(self.keys) - 1)] == keys
-
-
-class NegativeArrays(NamedTuple):
-    """`Negatives` for a kernel."""
-
-    drawn: Ints
-    log_weights: Floats
-    given: Ints
-    spans: Ints
-    keys: Ints
-    entities: int
-    use_given: bool
+    @cached_property
+    def _keys(self) -> Tensor:
+        keys = self.adjacency.groups * len(self.kb.entities) + self.adjacency.targets
+        return torch.as_tensor(keys, device=self.device)
 
 
 class Negatives(NamedTuple):
-    drawn: Tensor  # a row of entities for each group of questions
+    """For the queries of some edges in one direction. Consecutive queries share a row of `drawn`."""
+
+    drawn: Tensor
     log_weights: Tensor  # of each of those
-    given: Tensor  # of each question
-    spans: Tensor  # of each question, in `answers`
-    answers: Answers
-    use_given: bool  # as a wrong answer
+    anchors: Tensor  # of each query
+    groups: Tensor  # of each query, in the adjacency
+    known: KnownAnswers
+    with_anchor: bool  # whether a query's anchor is a negative too
 
-    def by_question(self) -> Tensor:
-        """Each question's log weights, with its right answers excluded: for the given entity, then for its group's."""
-        return torch.from_numpy(_weigh_all(self.arrays())) if self.drawn.is_cpu else self.by_question_plainly()
+    def by_query(self) -> Tensor:
+        """Each query's log weights, with its right answers excluded: for its anchor, then for its row of `drawn`."""
+        return torch.from_numpy(log_weights_by_query(self.arrays())) if self.drawn.is_cpu else self.by_query_plainly()
 
-    def by_question_plainly(self) -> Tensor:
-        count, given, entities = len(self.given), self.given[:, None], self.answers.entities
-        groups = torch.arange(count, device=given.device) // -(-count // len(self.drawn))
-        candidates, log_weights = torch.cat([given, self.drawn[groups]], 1), self.log_weights[groups]
-        if self.use_given:
-            log_weights = log_weights.masked_fill(candidates[:, 1:] == given, EXCLUDED)
-        log_weights = torch.nn.functional.pad(log_weights, (1, 0), value=0 if self.use_given else EXCLUDED)
-        questions = self.answers.keys[self.spans[:, :1]] // entities
-        return log_weights.masked_fill(self.answers.holds(questions * entities + candidates), EXCLUDED)
+    def by_query_plainly(self) -> Tensor:
+        """`by_query` for a device with no kernel."""
+        count, anchors = len(self.anchors), self.anchors[:, None]
+        shared = torch.arange(count, device=anchors.device) // -(-count // len(self.drawn))
+        candidates, log_weights = torch.cat([anchors, self.drawn[shared]], 1), self.log_weights[shared]
+        if self.with_anchor:
+            log_weights = log_weights.masked_fill(candidates[:, 1:] == anchors, EXCLUDED)
+        log_weights = torch.nn.functional.pad(log_weights, (1, 0), value=0 if self.with_anchor else EXCLUDED)
+        return log_weights.masked_fill(self.known.holds(self.groups[:, None], candidates), EXCLUDED)
 
     def arrays(self) -> NegativeArrays:
-        tensors = self.drawn, self.log_weights, self.given, self.spans, self.answers.keys
-        drawn, log_weights, given, spans, keys = (each.contiguous().numpy() for each in tensors)
-        return NegativeArrays(drawn, log_weights, given, spans, keys, self.answers.entities, self.use_given)
+        drawn, log_weights, anchors, groups = (each.contiguous().numpy() for each in self[:4])
+        graph = self.known.adjacency
+        return NegativeArrays(drawn, log_weights, anchors, groups, graph.bounds, graph.targets, self.with_anchor)
 
 
 class NegativeSampler:
-    """For one kind of edge in one direction: draws from `pool`, partly by how often each entity is in `usual`."""
+    """Random negatives for one kind of edge in one direction, partly drawn by how often each is an answer."""
 
-    def __init__(self, answers: Answers, usual: Ints, pool: Ints, config: Config) -> None:
-        self.answers, self.config, self.takes_all = answers, config, len(pool) <= config.negatives
+    def __init__(self, known: KnownAnswers, is_a: bool, inverse: bool, config: Config) -> None:
+        kb = known.kb
+        usual = kb.edges[(kb.edges[:, 1] == IS_A) == is_a, 0 if inverse else 2]
+        pool = kb.concepts if is_a and not inverse else np.arange(len(kb.entities))
+        self.known, self.inverse, self.config, self.takes_all = known, inverse, config, len(pool) <= config.negatives
         frequent = int(config.negatives * config.frequent_share)  # at least one draw is uniform
         uniform = config.negatives - frequent
-        expected = frequent * np.bincount(usual, minlength=answers.entities) / len(usual) + uniform / len(pool)
+        expected = frequent * np.bincount(usual, minlength=len(kb.entities)) / len(usual) + uniform / len(pool)
         log_weights = np.zeros(len(expected), np.float32) if self.takes_all else -np.log(expected, dtype=np.float32)
         self.log_weights = torch.as_tensor(log_weights, device=config.device)
         sources = (usual, frequent), (pool, uniform)
         self.sources = [(torch.as_tensor(each, device=config.device), size) for each, size in sources if size]
 
-    def draw(self, numbers: Tensor, given: Tensor) -> Negatives:
+    def draw(self, numbers: Tensor, anchors: Tensor) -> Negatives:
         """For the edges with these `numbers`."""
         if self.takes_all:
             drawn = self.sources[-1][0][None]
         else:
-            groups = -(-len(numbers) // (self.config.sharing or len(numbers)))
-            drawn = torch.cat([drawn_from(each, groups * size).view(groups, size) for each, size in self.sources], 1)
+            rows = -(-len(numbers) // (self.config.sharing or len(numbers)))
+            drawn = torch.cat([drawn_from(each, rows * size).view(rows, size) for each, size in self.sources], 1)
         log_weights = self.log_weights.index_select(0, drawn.view(-1)).view(drawn.shape)
-        spans = self.answers.spans.index_select(0, numbers)
-        return Negatives(drawn, log_weights, given, spans, self.answers, self.config.self_negative)
+        groups = self.known.groups[self.inverse].index_select(0, numbers)
+        return Negatives(drawn, log_weights, anchors, groups, self.known, self.config.self_negative)
 
 
 class InBatchSampler:
     """Negatives as retrieval models take them: the batch's answers, and a hard one for each query.
 
     A hard negative is an entity whose text is like the anchor's or, for half of the is-a queries, a grandparent.
+    `texts` has the entities' text embeddings.
     """
 
-    def __init__(self, answers: Answers, kb: KnowledgeBase, config: Config, texts: Tensor | None) -> None:
-        self.answers, self.kb, self.config, self.texts = answers, kb, config, texts
-        self.pool = np.flatnonzero(kb.degrees)  # an entity without edges may be a held-out term's parent
-        self.pool_texts = None if texts is None else texts[torch.as_tensor(self.pool)]
+    def __init__(self, known: KnownAnswers, is_a: bool, inverse: bool, config: Config, texts: Tensor | None) -> None:
+        self.known, self.is_a, self.inverse, self.config, self.texts = known, is_a, inverse, config, texts
+        self.pool = np.flatnonzero(known.kb.degrees)  # an entity without edges may be a held-out term's parent
 
-    def draw(self, numbers: Tensor, given: Tensor) -> Negatives:
-        edges = self.kb.edges[numbers.cpu().numpy()]
-        anchors = given.cpu().numpy()
-        right = edges[:, 0] + edges[:, 2] - anchors
-        coins, picks = torch.rand(2, len(edges), device=given.device).cpu().numpy()
-        hard = self._lookalikes(given, picks)
-        starts, stops = self.kb.adjacency.spans(right, UP)
-        climbs = (edges[:, 1] == IS_A) & (stops > starts) & (coins < _GRANDPARENT_SHARE)
-        hard[climbs] = self.kb.adjacency.targets[(starts + (picks * (stops - starts)).astype(np.int64))[climbs]]
-        pools = [right, hard, anchors] if self.config.self_negative else [right, hard]
-        drawn = torch.as_tensor(np.unique(np.concatenate(pools))[None], device=given.device)
-        spans = self.answers.spans.index_select(0, numbers)
-        return Negatives(drawn, torch.zeros(drawn.shape, device=given.device), given, spans, self.answers, False)
+    def draw(self, numbers: Tensor, anchors: Tensor) -> Negatives:
+        answers = self.known.kb.edges[numbers.cpu().numpy(), 0 if self.inverse else 2]
+        coins, picks = torch.rand(2, len(answers), device=anchors.device).cpu().numpy()
+        hard = self._lookalikes(anchors, picks)
+        if self.is_a:
+            starts, stops = self.known.adjacency.spans(answers, UP)
+            entries = starts + (picks * (stops - starts)).astype(np.int64)
+            climbs = (stops > starts) & (coins < _GRANDPARENT_SHARE)
+            hard[climbs] = self.known.adjacency.targets[entries[climbs]]
+        pools = [answers, hard, anchors.cpu().numpy()] if self.config.self_negative else [answers, hard]
+        drawn = torch.as_tensor(np.unique(np.concatenate(pools))[None], device=anchors.device)
+        groups = self.known.groups[self.inverse].index_select(0, numbers)
+        return Negatives(drawn, torch.zeros(drawn.shape, device=anchors.device), anchors, groups, self.known, False)
 
     def _lookalikes(self, anchors: Tensor, picks: Floats) -> Ints:
-        if self.texts is None or self.pool_texts is None:
+        if self.texts is None:
             return self.pool[(picks * len(self.pool)).astype(np.int64)]
-        cosines = self.texts[anchors] @ self.pool_texts.T
+        cosines = (self.texts[anchors] @ self.texts.T)[:, torch.as_tensor(self.pool)]
         nearest = cosines.topk(min(_LOOKALIKES, len(self.pool))).indices.cpu().numpy()
         return self.pool[nearest[np.arange(len(nearest)), (picks * nearest.shape[1]).astype(np.int64)]]
 
 
 def drawn_from(values: Tensor, count: int) -> Tensor:
     return values.take(torch.randint(len(values), (count,), device=values.device))
-
-
-@kernel
-def _weigh_all(negatives: NegativeArrays) -> Floats:
-    out = np.empty((len(negatives.given), 1 + negatives.drawn.shape[1]), np.float32)
-    places = np.empty(negatives.drawn.shape[1], np.int64)
-    for question in range(len(out)):
-        out[question, 0] = weigh(negatives, question, out[question, 1:], places)
-    return out
-
-
-@in_place
-def weigh(negatives: NegativeArrays, question: int, out: Floats, places: Ints) -> float:
-    """Fill in a question's log weights, with its right answers excluded. Returns that of the given entity."""
-    group = question // -(-len(negatives.given) // len(negatives.drawn))
-    row, log_weights, given = negatives.drawn[group], negatives.log_weights[group], negatives.given[question]
-    right = negatives.keys[negatives.spans[question, 0] : negatives.spans[question, 1]]
-    base = right[0] - right[0] % negatives.entities
-    excluded, itself = np.float32(EXCLUDED), given if negatives.use_given else -1
-    for j in range(len(row)):
-        out[j] = excluded if row[j] == itself else log_weights[j]
-    if len(right) <= _FEW_ANSWERS:
-        for key in right:
-            answer = key - base
-            itself = -1 if answer == given else itself
-            for j in range(len(row)):
-                out[j] = excluded if row[j] == answer else out[j]
-        return 0 if itself >= 0 else EXCLUDED
-    # Binary searches that go in step, so that none waits for a branch or for its own last load.
-    size, own = len(right), 0
-    for j in range(len(row)):
-        places[j] = 0
-    while size > 1:
-        step = size // 2
-        size -= step
-        own += step * (right[own + step] <= base + given)
-        for j in range(len(row)):
-            places[j] += step * (right[np.uint64(places[j] + step)] <= base + row[j])
-    for j in range(len(row)):
-        out[j] = excluded if right[np.uint64(places[j])] == base + row[j] else out[j]
-    return 0 if itself >= 0 and right[own] != base + given else EXCLUDED

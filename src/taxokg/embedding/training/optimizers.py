@@ -1,103 +1,91 @@
-"""Optimisers. Adagrad and SGD touch only the table rows of the batch."""
+"""The optimisers. Adagrad, with one accumulator a row, and SGD touch only the table rows of the batch.
 
-from functools import partial
-from typing import Any
+The Adam family runs on PyTorch's functions, not its classes: those import its compiler, which takes over a second and
+sets an environment variable.
+"""
 
-import numpy as np
+from collections import defaultdict
+
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
+from torch.optim.adamw import adamw
+from torch.optim.radam import radam
 
-from taxokg.arrays import Floats, Ints
 from taxokg.config import Config
-from taxokg.kernels.jit import kernel
-from taxokg.kernels.threads import in_parallel
-from taxokg.kernels.tiles import fetch_row
+from taxokg.kernels.row_updates import update_rows
 
-_FLOOR = 1e-30
-_SHARES, _WORK_A_VALUE = 64, 16
-_AHEAD = 8
+_EPSILON = 1e-8
 
 
-def optimizer_for(network: nn.Module, config: Config) -> torch.optim.Optimizer:
-    """Its groups carry their `share` of the learning rate."""
-    named = [(name, value) for name, value in network.named_parameters() if "text_model" not in name]
-    matrices = [value for name, value in named if value.dim() > 1 and "table" not in name]
-    others = [value for name, value in named if value.dim() == 1 or "table" in name]
-    parameters = [{"params": others, "share": 1.0}, {"params": matrices, "share": config.layer_rate}]
-    if tuned := [value for name, value in network.named_parameters() if "text_model" in name]:
-        parameters.append({"params": tuned, "share": config.text_learning_rate / config.learning_rate})
-    rate, fused = config.learning_rate, config.device.startswith(("cpu", "cuda"))
-    match config.optimizer:
-        case "adamw":
-            return torch.optim.AdamW(parameters, rate, (0.9, 0.99), weight_decay=config.weight_decay, fused=fused)
-        case "adam":
-            return torch.optim.Adam(parameters, rate, weight_decay=config.l2_decay, fused=fused)
-        case "radam":
-            return torch.optim.RAdam(parameters, rate, weight_decay=config.l2_decay)
-    return RowOptimizer(parameters, {"lr": rate, "adaptive": config.optimizer == "adagrad"})
+class Optimizer:
+    """The one that `config.optimizer` names, with PyTorch's names for its state."""
 
-
-class RowOptimizer(torch.optim.Optimizer):
-    """SGD, or Adagrad with one accumulator a row."""
+    def __init__(self, network: nn.Module, config: Config) -> None:
+        self.config = config
+        self.state: dict[Tensor, dict[str, Tensor]] = defaultdict(dict)
+        self.groups: dict[float, list[Tensor]] = defaultdict(list)  # by their share of the learning rate
+        for name, weights in network.named_parameters():
+            if "text_model" in name:
+                share = config.text_learning_rate / config.learning_rate
+            else:
+                share = config.layer_rate if weights.dim() > 1 and "table" not in name else 1.0
+            self.groups[share].append(weights)
 
     @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
-        for group in self.param_groups:
-            for parameter in group["params"]:
-                if parameter.grad is None:
-                    continue
-                table, grad = parameter.view(len(parameter), -1), parameter.grad
-                if not self.state[parameter]:
-                    self.state[parameter]["squares"] = table.new_zeros(len(table))
-                squares = self.state[parameter]["squares"]
-                if table.is_cpu:
-                    rows = grad._indices()[0].numpy() if grad.is_sparse else np.arange(len(table))
-                    values = (grad._values() if grad.is_sparse else grad).reshape(len(rows), -1).contiguous().numpy()
-                    arrays = table.detach().numpy(), squares.numpy(), rows, values
-                    update = partial(_update_rows, *arrays, group["lr"], group["adaptive"])
-                    in_parallel(update, _SHARES, _WORK_A_VALUE * values.size)
-                else:
-                    update_plainly(table, squares, grad, group["lr"], group["adaptive"])
+    def step(self, rate: float) -> None:
+        """Use up the gradients."""
+        update = self._update_rows if self.config.optimizer in ("adagrad", "sgd") else self._update_by_moments
+        for share, group in self.groups.items():
+            if grads := {weights: weights.grad for weights in group if weights.grad is not None}:
+                update(grads, rate * share)
+            for weights in grads:
+                weights.grad = None
+
+    def _update_rows(self, grads: dict[Tensor, Tensor], rate: float) -> None:
+        for weights, grad in grads.items():
+            table, state = weights.view(len(weights), -1), self.state[weights]
+            if not state:
+                state["squares"] = table.new_zeros(len(table))
+            update_rows(table, state["squares"], *_rows_and_values(grad), rate, self.config.optimizer == "adagrad")
+
+    def _update_by_moments(self, grads: dict[Tensor, Tensor], rate: float) -> None:
+        name = self.config.optimizer
+        fused = name != "radam" and self.config.device.startswith(("cpu", "cuda"))
+        for weights in (own for own in grads if not self.state[own]):
+            step = torch.zeros((), device=weights.device if fused else "cpu")
+            self.state[weights] = {
+                "step": step,
+                **{key: torch.zeros_like(weights) for key in ("exp_avg", "exp_avg_sq")},
+            }
+        means, squares, steps = ([self.state[own][key] for own in grads] for key in ("exp_avg", "exp_avg_sq", "step"))
+        tensors = list(grads), list(grads.values()), means, squares
+        if name == "radam":
+            radam(*tensors, steps, beta1=0.9, beta2=0.999, lr=rate, weight_decay=self.config.l2_decay, eps=_EPSILON)
+            return
+        update, beta2, decay = (
+            (adamw, 0.99, self.config.weight_decay) if name == "adamw" else (adam, 0.999, self.config.l2_decay)
+        )
+        update(
+            *tensors,
+            [],
+            steps,
+            fused=fused,
+            amsgrad=False,
+            maximize=False,
+            beta1=0.9,
+            beta2=beta2,
+            lr=rate,
+            weight_decay=decay,
+            eps=_EPSILON,
+        )
 
 
-def update_plainly(table: Tensor, squares: Tensor, grad: Tensor, rate: float, adaptive: bool) -> None:
-    """The same update for a device with no kernel."""
-    if grad.is_sparse:
-        rows, places = grad._indices()[0].unique(return_inverse=True)
-        values = table.new_zeros(len(rows), table.shape[1]).index_add_(0, places, grad._values())
-    else:
-        rows, values = torch.arange(len(table), device=table.device), grad.reshape(table.shape)
-    squares.index_add_(0, rows, values.square().mean(1))
-    table.index_add_(0, rows, values / (squares[rows, None] + _FLOOR).sqrt() if adaptive else values, alpha=-rate)
-
-
-@kernel
-def _update_rows(
-    table: Floats, squares: Floats, rows: Ints, grads: Floats, rate: float, adaptive: bool, start: int, stop: int
-) -> None:
-    """Update the rows in the shares from `start` to `stop`. A repeated row's gradients add up in its first one."""
-    slots, firsts, count = np.full(1 << int(np.log2(4 * len(rows) + 1)), -1), np.empty(len(rows), np.int64), 0
-    for entry, row in enumerate(rows):
-        if not start <= row // 16 % _SHARES < stop:  # 16 accumulators share a cache line
-            continue
-        slot = (row * 0x9E3779B1 >> 8) & (len(slots) - 1)
-        while slots[slot] >= 0 and rows[slots[slot]] != row:
-            slot = (slot + 1) & (len(slots) - 1)
-        if slots[slot] < 0:
-            slots[slot] = firsts[count] = entry
-            count += 1
-        else:
-            total, grad = grads[slots[slot]], grads[entry]
-            for k in range(len(total)):
-                total[k] += grad[k]
-    for position in range(count):
-        ahead = firsts[min(position + _AHEAD, count - 1)]
-        fetch_row(table, rows[ahead])
-        fetch_row(grads, ahead)
-        row, total, square = rows[firsts[position]], grads[firsts[position]], np.float32(0)
-        for k in range(len(total)):
-            square += total[k] * total[k]
-        squares[row] += square / len(total)
-        step, weights = np.float32(rate / np.sqrt(squares[row] + _FLOOR) if adaptive else rate), table[row]
-        for k in range(len(total)):
-            weights[k] -= step * total[k]
+def _rows_and_values(grad: Tensor) -> tuple[Tensor, Tensor]:
+    """The rows that have a gradient, which may repeat, and those gradients."""
+    if not grad.is_sparse:
+        return torch.arange(len(grad), device=grad.device), grad.reshape(len(grad), -1)
+    if hasattr(grad, "_indices") and hasattr(grad, "_values"):  # PyTorch's way around the sort that `coalesce` takes
+        return grad._indices()[0], grad._values()
+    grad = grad.coalesce()
+    return grad.indices()[0], grad.values()

@@ -4,6 +4,7 @@ import logging
 import os
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,21 +12,21 @@ import torch
 
 from taxokg.config import Config
 from taxokg.embedding.counting import COUNTING
+from taxokg.embedding.encoders import Table, vocabulary_of
 from taxokg.embedding.network import Network
-from taxokg.embedding.phrases import vocabulary_of
 from taxokg.embedding.presets import resolve
+from taxokg.embedding.training.batches import seed_device
 from taxokg.embedding.training.checkpoint import RunIdentity
-from taxokg.embedding.training.distributed import ALONE, Team, joined
-from taxokg.embedding.training.memory import needs, require_room
+from taxokg.embedding.training.distributed import SINGLE_PROCESS, ProcessGroup, ShardedTable, joined, unshard
+from taxokg.embedding.training.memory import needs, require_memory
 from taxokg.embedding.training.plan import plan
-from taxokg.embedding.training.process import usable_device
 from taxokg.embedding.training.trainer import OnProgress, Trainer
 from taxokg.errors import InputError
 from taxokg.evaluation.protocol import Report
 from taxokg.kb.graph import Dataset, KnowledgeBase
 from taxokg.text.embeddings import TextEmbeddings, names_have_meaning, texts
-from taxokg.text.encoder import MULTILINGUAL_MODEL, NO_TEXT_MODEL, TextEncoder
-from taxokg.text.language import other_language
+from taxokg.text.encoder import NO_TEXT_MODEL, TextEncoder
+from taxokg.text.language import encoder_for
 
 __all__ = ["Job", "OnProgress", "Trained", "configure", "is_first_worker", "train_network"]
 
@@ -34,7 +35,6 @@ log = logging.getLogger("taxokg")
 # Kept back from a time limit, to save the model and leave.
 _CLOSING_SECONDS = 1.5
 _SAVED_VALUES_A_SECOND = 5e7
-_MOST_UNKNOWN = 0.1  # share of the pieces of names
 _LEAST_TAXONOMY_SHARE = 1 / 3
 
 
@@ -65,9 +65,12 @@ def configure(stated: Config, kb: KnowledgeBase) -> tuple[Config, TextEncoder | 
     """All settings for `kb`, and the text encoder if its names are to be read."""
     sizes = kb.has_text, len(kb.entities), len(kb)
     config, encoder = resolve(stated, *sizes), None
-    device, name = usable_device(config.device), config.text_model
+    device, name = _usable_device(config.device), config.text_model
     if config.evidence or config.text_model != NO_TEXT_MODEL:
-        name, encoder = _text_encoder(config.text_model, "text_model" in stated.model_fields_set, kb)
+        if names_have_meaning(kb):
+            name, encoder = encoder_for(texts(kb.entities), name if "text_model" in stated.model_fields_set else None)
+        else:
+            log.info("The names look like ids, not words, so no text model reads them.")
     width = encoder.bert.width if encoder and encoder.bert else 0
     if config.encoder == "text" and not width:
         raise InputError(
@@ -79,23 +82,14 @@ def configure(stated: Config, kb: KnowledgeBase) -> tuple[Config, TextEncoder | 
     return config.model_copy(update={"device": device, "text_model": name}), encoder
 
 
-def _text_encoder(name: str, is_stated: bool, kb: KnowledgeBase) -> tuple[str, TextEncoder | None]:
-    """The text model for `kb`, by name and loaded. Unless the user has named one, it follows the language."""
-    if not names_have_meaning(kb):
-        log.info("The names look like ids, not words, so no text model reads them.")
-        return name, None
-    encoder = TextEncoder.fetch(name)
-    if not is_stated and encoder.tokenizer and (language := other_language(texts(kb.entities), encoder.tokenizer)):
-        log.info("The names are not English (%s), so the multilingual text model reads them.", language)
-        return MULTILINGUAL_MODEL, TextEncoder.fetch(MULTILINGUAL_MODEL)
-    sample = kb.entities.labels[:: len(kb.entities) // 1000 + 1]
-    if encoder.unknown_shares(sample).mean() > _MOST_UNKNOWN and not MULTILINGUAL_MODEL.endswith(name):
-        log.warning(
-            "The text model cannot read many of these names, so their spelling stands in. For their meaning, "
-            "add --set text_model=%s.",
-            MULTILINGUAL_MODEL,
-        )
-    return name, encoder
+def _usable_device(device: str) -> str:
+    """`auto` is CUDA where there is one."""
+    device = ("cuda" if torch.cuda.is_available() else "cpu") if device == "auto" else device
+    try:
+        torch.ones(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"PyTorch cannot use the device {device!r} here. Use --device cpu.") from error
+    return "cpu" if device.startswith("cpu") else device
 
 
 def train_network(
@@ -107,35 +101,36 @@ def train_network(
     other is validated on `valid`, and ends on all of `data.train`.
     """
     assert config.decoder not in COUNTING
-    with joined(config.device, job.checkpoint) if job.distributed else nullcontext(ALONE) as team:
-        if len(data.train.entities) < team.size:
-            raise InputError(f"{team.size} workers are more than there are entities. Train with fewer.")
-        config = config.model_copy(update={"device": team.device}) if job.distributed else config
+    with joined(config.device, job.checkpoint) if job.distributed else nullcontext(SINGLE_PROCESS) as workers:
+        if len(data.train.entities) < workers.size:
+            raise InputError(f"{workers.size} workers are more than there are entities. Train with fewer.")
+        config = config.model_copy(update={"device": workers.device}) if job.distributed else config
         with torch.random.fork_rng([config.device] if config.device.startswith("cuda") else []), torch.enable_grad():
-            network = _new_network(config, data.train, encoder, team)
-            trainer = Trainer(network, RunIdentity(config, data, edges), job.checkpoint, job.started, None, team)
+            network = _new_network(config, data.train, encoder, workers)
+            trainer = Trainer(network, RunIdentity(config, data, edges), job.checkpoint, job.started, None, workers)
             # When torchrun restarts its workers after a failure, it repeats their command.
             restarted = job.distributed and int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0)) > 0
-            if job.checkpoint and (job.resume or (restarted and team.latest(job.checkpoint.exists()))):
+            if job.checkpoint and (job.resume or (restarted and workers.maximum(job.checkpoint.exists()))):
                 trainer.resume(job.checkpoint)
-            trainer.allow(_time_to_train(network, team), job.time_share)
-            state = trainer.fit(plan(network, data.train, edges, valid, team), job.on_progress)
+            trainer.allow(_time_to_train(network, workers), job.time_share)
+            state = trainer.fit(plan(network, data.train, edges, valid, workers), job.on_progress)
             if config.evidence:
                 trainer.save()
-            trainer.go_on_alone()
-    return None if team.rank else Trained(network.cpu().eval(), state.validation, state.history)
+            unshard(network)
+    return None if workers.rank else Trained(network.cpu().eval(), state.validation, state.history)
 
 
-def _new_network(config: Config, kb: KnowledgeBase, encoder: TextEncoder | None, team: Team) -> Network:
+def _new_network(config: Config, kb: KnowledgeBase, encoder: TextEncoder | None, workers: ProcessGroup) -> Network:
     vocabulary = vocabulary_of(kb) if config.encoder == "tokens" else ()
-    require_room(config, needs(config, kb, len(vocabulary), encoder is not None, team.size))
+    require_memory(config, needs(config, kb, len(vocabulary), encoder is not None, workers.size))
     has_phrases = config.evidence or config.text_model != NO_TEXT_MODEL
     text_embeddings = TextEmbeddings.of(kb, encoder) if has_phrases else None
-    torch.manual_seed(config.seed)
-    return Network(config, kb, vocabulary, text_embeddings, team).to(config.device)
+    seed_device(config, config.seed)
+    entity_table = partial(ShardedTable, workers) if workers.size > 1 else Table
+    return Network(config, kb, vocabulary, text_embeddings, entity_table).to(config.device)
 
 
-def _time_to_train(network: Network, team: Team) -> float | None:
+def _time_to_train(network: Network, workers: ProcessGroup) -> float | None:
     limit = network.config.time_limit
-    values = team.size * team.latest(sum(parameter.numel() for parameter in network.parameters()))
+    values = workers.size * workers.maximum(sum(parameter.numel() for parameter in network.parameters()))
     return None if limit is None else limit - _CLOSING_SECONDS - values / _SAVED_VALUES_A_SECOND

@@ -2,25 +2,34 @@
 
 import logging
 import math
+import signal
+import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from torch import Tensor
 
 from taxokg.config import Config
-from taxokg.embedding.network import SHARDED, Network, View
-from taxokg.embedding.text_inputs import TextInputs
-from taxokg.embedding.training.batches import Batch, Batches
-from taxokg.embedding.training.checkpoint import Copies, Moments, RunIdentity, State, load_checkpoint, save_checkpoint
-from taxokg.embedding.training.distributed import ALONE, Team
+from taxokg.embedding.network import Network
+from taxokg.embedding.training.batches import Batches
+from taxokg.embedding.training.checkpoint import (
+    Copies,
+    Moments,
+    RunIdentity,
+    TrainingState,
+    load_checkpoint,
+    save_checkpoint,
+)
+from taxokg.embedding.training.distributed import SHARDED, SINGLE_PROCESS, ProcessGroup
 from taxokg.embedding.training.fused import fused
-from taxokg.embedding.training.objective import backward
-from taxokg.embedding.training.optimizers import optimizer_for
-from taxokg.embedding.training.process import deferred_interrupt, recycled_memory
+from taxokg.embedding.training.losses import backward
+from taxokg.embedding.training.optimizers import Optimizer
+from taxokg.embedding.training.plan import Stage
 from taxokg.embedding.training.schedule import progress, rate_factor
+from taxokg.embedding.tuned_text import TunedTextEncoder
 from taxokg.errors import NotFiniteError
 from taxokg.evaluation.protocol import Report, headline
 
@@ -35,20 +44,6 @@ _WIND_DOWN = 1.2
 _LOSS_RECORDS = 10
 
 
-@dataclass(frozen=True)
-class Stage:
-    """One stretch of training on one graph."""
-
-    name: str
-    view: View
-    config: Config
-    steps: Callable[[int, list[int]], int]  # from the steps in an epoch and the steps of the stages before
-    time_share: float  # of the time that is left when it starts
-    validate: Callable[[], Report] | None = None
-    continues: bool = False  # whether it keeps the optimiser of the stage before
-    finish: Callable[[], None] | None = None
-
-
 class Trainer:
     """Takes a network through its stages. `limit` is in seconds from `started`, a `time.monotonic` reading."""
 
@@ -59,17 +54,17 @@ class Trainer:
         checkpoint: Path | None,
         started: float,
         limit: float | None,
-        team: Team = ALONE,
+        workers: ProcessGroup = SINGLE_PROCESS,
     ) -> None:
         self.network, self.run, self.checkpoint, self.started, self.limit = network, run, checkpoint, started, limit
-        self.state, self.team = State(), team
+        self.state, self.workers = TrainingState(), workers
         self.copies = Copies({}, {})
-        self.optimizer = optimizer_for(network, network.config)
+        self.optimizer = Optimizer(network, network.config)
         self._moments: Moments = {}
         self._saved = time.monotonic()
 
     def resume(self, checkpoint: Path) -> None:
-        self.state, self.copies, self._moments = load_checkpoint(checkpoint, self.run, self.network, self.team)
+        self.state, self.copies, self._moments = load_checkpoint(checkpoint, self.run, self.network, self.workers)
         self.started -= self.state.seconds
         log.info("Resuming at step %d.", self.state.step)
 
@@ -77,9 +72,9 @@ class Trainer:
         """End when `share` of the time between now and `limit` has passed."""
         self.limit = None if limit is None else limit - (1 - share) * max(limit - self._seconds(), 0)
 
-    def fit(self, stages: list[Stage], on_progress: OnProgress | None) -> State:
+    def fit(self, stages: list[Stage], on_progress: OnProgress | None) -> TrainingState:
         state = self.state
-        with deferred_interrupt() as interrupted, recycled_memory():
+        with _deferred_interrupt() as interrupted:
             for stage in stages[state.stage :]:
                 try:
                     for done, loss in () if state.diverged else self._steps(stage):
@@ -98,15 +93,8 @@ class Trainer:
         state.seconds = self._seconds()
         return state
 
-    def go_on_alone(self) -> None:
-        """End the team's work. The first worker has the whole network afterwards, and a fresh optimiser."""
-        if self.team.size > 1:
-            self.network.inputs.tables[0].gather()
-            self.network.to(self.team.device if self.network.config.evidence else "cpu")
-            self.optimizer, self.team = optimizer_for(self.network, self.network.config), ALONE
-
     def _pause(self, interrupted: bool, config: Config) -> None:
-        urgency = self.team.latest(2 if interrupted else time.monotonic() - self._saved > config.checkpoint_seconds)
+        urgency = self.workers.maximum(2 if interrupted else time.monotonic() - self._saved > config.checkpoint_seconds)
         if urgency:
             self.save()
         if urgency == 2:
@@ -129,8 +117,8 @@ class Trainer:
     def _steps(self, stage: Stage) -> Iterator[tuple[float, float]]:
         """Train until the stage is over. After each step, when the state is fit to save, yield (share done, loss)."""
         state, config = self.state, stage.config
-        phrases = stage.view.resident.phrases
-        batches = Batches(stage.view.kb, config, self.team, phrases[0] if phrases else None)
+        phrases = stage.view.phrases
+        batches = Batches(stage.view.kb, config, self.workers, phrases[0] if phrases else None)
         self._enter(stage, batches.steps_per_epoch)
         gradients = fused(self.network, stage.view, config) or partial(backward, self.network, stage.view, config)
         done = self._progress(stage) if state.step else 0.0
@@ -138,9 +126,10 @@ class Trainer:
             done = min(done, math.nextafter(1, 0))
         while done < 1:
             rate = config.learning_rate * rate_factor(config.schedule, state.step, state.steps, done)
-            for group in self.optimizer.param_groups:
-                group["lr"] = rate * group["share"]
-            loss = self._step(stage, batches, gradients)
+            if not self.network.training:  # a validation has left it
+                self.network.train()
+            loss = gradients(batches.at(state.step, state.stage))
+            self._step(loss, rate, config)
             state.step += 1
             done = self._progress(stage)
             # The budget has to learn what a check costs before the last one is due.
@@ -156,34 +145,31 @@ class Trainer:
     def _enter(self, stage: Stage, steps_per_epoch: int) -> None:
         state = self.state
         if not stage.continues:
-            self.optimizer = optimizer_for(self.network, stage.config)
+            self.optimizer = Optimizer(self.network, stage.config)
         for key, values in self._moments.items():
             for name, value in values.items():
                 self.optimizer.state[self.network.get_parameter(name)][key] = value
         self._moments = {}
-        if isinstance(self.network.inputs, TextInputs):
+        if isinstance(self.network.inputs, TunedTextEncoder):
             self.network.inputs.begin_training(stage.view.names)
         if state.step == 0:
             self.network.count_uses(stage.view)
             state.steps, state.stage_start = stage.steps(steps_per_epoch, state.finished), self._seconds()
             state.next_check = max(_FIRST_CHECK, steps_per_epoch)
 
-    def _step(self, stage: Stage, batches: Batches, gradients: Callable[[Batch], float]) -> float:
-        state, config = self.state, stage.config
-        if not self.network.training:
-            self.network.train()
-        value = gradients(batches.at(state.step, state.stage))
-        if self.team.latest(not math.isfinite(value)):
+    def _step(self, loss: float, rate: float, config: Config) -> None:
+        """Apply the gradients that gave `loss`."""
+        if self.workers.maximum(not math.isfinite(loss)):
             raise NotFiniteError
-        self.team.average_gradients(own for name, own in self.network.named_parameters() if not name.endswith(SHARDED))
-        self.optimizer.step()
-        self.optimizer.zero_grad()
+        self.workers.average_gradients(
+            own for name, own in self.network.named_parameters() if not name.endswith(SHARDED)
+        )
+        self.optimizer.step(rate)
         if config.averaging:
             for name, weights in self.network.state_dict().items():
                 if name not in self.copies.average:
                     self.copies.average[name] = weights.clone()
-                self.copies.average[name].lerp_(weights, 1 / (1 + config.averaging * state.step))
-        return value
+                self.copies.average[name].lerp_(weights, 1 / (1 + config.averaging * self.state.step))
 
     def _check(self, validate: Callable[[], Report], config: Config, epoch: float, loss: float) -> None:
         state, before = self.state, self._seconds()
@@ -222,13 +208,34 @@ class Trainer:
         return progress(state.step, state.steps, self._seconds() - state.stage_start, budget)
 
     def _seconds(self) -> float:
-        return self.team.latest(time.monotonic() - self.started)
+        return self.workers.maximum(time.monotonic() - self.started)
 
     def save(self) -> None:
         if self.checkpoint:
             self.state.seconds = self._seconds()
-            save_checkpoint(self.checkpoint, self.run, self.state, self.network, self.copies, self.optimizer, self.team)
+            save_checkpoint(
+                self.checkpoint, self.run, self.state, self.network, self.copies, self.optimizer, self.workers
+            )
         self._saved = time.monotonic()
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """Hold Ctrl-C until the step is over, so that the checkpoint is whole. A second Ctrl-C acts at once."""
+    interrupted = threading.Event()
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is None:
+        yield interrupted  # Python cannot set a handler here, or could not put the old one back
+        return
+
+    def defer(*_: object) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    previous = signal.signal(signal.SIGINT, defer)
+    try:
+        yield interrupted
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 def _swap(weights: dict[str, Tensor], others: dict[str, Tensor]) -> None:

@@ -1,4 +1,4 @@
-"""The kernel behind `fused`: gather, query, measure, softmax and gradients, a tile of questions at a time."""
+"""A training step of an id table in one kernel: gather, query, measure, softmax and gradients, a tile at a time."""
 
 from collections.abc import Callable
 from functools import cache
@@ -7,20 +7,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from taxokg.arrays import Floats, Ints
-from taxokg.embedding.training.negatives import NegativeArrays, weigh
 from taxokg.kernels.jit import allocating, in_place, inline, kernel
-from taxokg.kernels.lanes import LANES, Lanes, spread, store, store_sums
 from taxokg.kernels.measure_loops import DOT, with_term
+from taxokg.kernels.negatives import NegativeArrays, weigh
+from taxokg.kernels.simd import SIMD_WIDTH, Simd, broadcast, store, store_sums
+from taxokg.kernels.threads import in_parallel
 from taxokg.kernels.tiles import (
     TILE,
+    add_all_gradients,
     add_pair,
+    add_pair_gradients,
+    aligned_zeros,
     measure_all,
     pack,
     padded_half,
     pair_at,
-    pull_all,
-    pull_pair,
-    room_for,
     unpack,
 )
 
@@ -29,25 +30,37 @@ _LEAST_EXPONENT = np.float32(-32)
 _TAYLOR = tuple(np.float32(1 / order) for order in range(7, 0, -1))
 
 
-class Step(NamedTuple):
+class FusedStep(NamedTuple):
     """One part of a batch, cut into pieces whose edges share their negatives. Direction 1 is the inverse."""
 
     table: Floats
     rows: Ints  # of the table: the heads, the tails, and for each direction every piece's negatives
     piece: int  # edges in one
     negatives: tuple[NegativeArrays, NegativeArrays]
-    links: Floats  # for each distinct relation, what its queries are made with: one row a direction
-    link_of_edge: Ints
+    relations: Floats  # for each distinct relation, what its queries are made with: one row a direction
+    relation_of_edge: Ints
     forms: Floats  # direction x kind x form
     weights: Floats  # of each edge's loss
-    least: float  # a wrong answer with a smaller slope gets none
+    least: float  # a negative with a smaller slope gets none
     penalty: float
     power: int
     paired: bool  # whether the penalty takes the size of a complex number
 
 
+def fused_step(measure: int, step: FusedStep, grads: Floats) -> tuple[float, Floats]:
+    """Fills in `grads`, a row for each of `step.rows`. Returns the loss and the gradients of `step.relations`."""
+
+    def run(first: int, last: int) -> tuple[float, Floats]:
+        relation_grads = np.empty_like(step.relations)
+        return step_loop(measure)(step, first, last, grads, relation_grads), relation_grads
+
+    work = len(step.weights) * step.negatives[0].drawn.shape[1] * grads.shape[1]
+    losses, relation_grads = zip(*in_parallel(run, -(-len(step.weights) // step.piece), work), strict=True)
+    return sum(losses), sum(relation_grads[1:], relation_grads[0])
+
+
 @inline
-def _form_row(form: Floats, row: int, ux: Lanes, uy: Lanes, vx: Lanes, vy: Lanes) -> Lanes:
+def _form_row(form: Floats, row: int, ux: Simd, uy: Simd, vx: Simd, vy: Simd) -> Simd:
     return (
         ux * (form[row, 0, 2] + form[row, 0, 0] * vx + form[row, 0, 1] * vy)
         + uy * (form[row, 1, 2] + form[row, 1, 0] * vx + form[row, 1, 1] * vy)
@@ -59,7 +72,7 @@ def _form_row(form: Floats, row: int, ux: Lanes, uy: Lanes, vx: Lanes, vy: Lanes
 @in_place
 def _add_form(form: Floats, first: Floats, i: int, second: Floats, j: int, out: Floats, k: int, half: int) -> None:
     """For each pair of values: (x, y, 1) of one vector, times the form, times (x, y, 1) of the other."""
-    for x in range(0, half, LANES):
+    for x in range(0, half, SIMD_WIDTH):
         (ux, uy), (vx, vy) = pair_at(first, i, x, half), pair_at(second, j, x, half)
         add_pair(out, k, x, half, _form_row(form, 0, ux, uy, vx, vy), _form_row(form, 1, ux, uy, vx, vy))
 
@@ -67,17 +80,19 @@ def _add_form(form: Floats, first: Floats, i: int, second: Floats, j: int, out: 
 @in_place
 def _clear(packed: Floats, count: int, half: int) -> None:
     for row in range(count):
-        for x in range(0, 2 * half, LANES):
-            store(packed, row, x, spread(0))
+        for x in range(0, 2 * half, SIMD_WIDTH):
+            store(packed, row, x, broadcast(0))
 
 
 @inline
-def _measure_own(measure: int, queries: Floats, i: int, answers: Floats, given: Floats, half: int, out: Floats) -> None:
-    right = itself = spread(0)
-    for x in range(0, half, LANES):
+def _measure_own(
+    measure: int, queries: Floats, i: int, answers: Floats, anchors: Floats, half: int, out: Floats
+) -> None:
+    right = itself = broadcast(0)
+    for x in range(0, half, SIMD_WIDTH):
         qx, qy = pair_at(queries, i, x, half)
         right = with_term(measure, right, qx, qy, *pair_at(answers, i, x, half))
-        itself = with_term(measure, itself, qx, qy, *pair_at(given, i, x, half))
+        itself = with_term(measure, itself, qx, qy, *pair_at(anchors, i, x, half))
     store_sums(out, 0, 0, (right, itself, right, itself))
 
 
@@ -96,7 +111,7 @@ def _exp(exponent: Any) -> Any:
 def _softmax(
     values: Floats, log_weights: Floats, itself: float, right: float, sign: float, weight: float, least: float
 ) -> tuple:
-    """Turn the wrong answers' measures into the loss's slopes. Returns the loss, and the slopes of the other two."""
+    """Turn the negatives' measures into the loss's slopes. Returns the loss, and the slopes of the other two."""
     base, bits = max(right, itself), np.int32(0)
     for j in range(len(values)):
         values[j] = sign * values[j] + log_weights[j] - base
@@ -114,10 +129,10 @@ def _softmax(
 
 
 @in_place
-def _penalise(step: Step, vectors: tuple, count: int, half: int, sums: Floats) -> float:
-    total, factor = spread(0), spread(step.penalty * step.power)
+def _penalise(step: FusedStep, vectors: tuple, count: int, half: int, sums: Floats) -> float:
+    total, factor = broadcast(0), broadcast(step.penalty * step.power)
     for row in range(count):
-        for x in range(0, half, LANES):
+        for x in range(0, half, SIMD_WIDTH):
             vx, vy = sx, sy = pair_at(vectors[0], row, x, half)
             if step.power == 3 and step.paired:
                 size = np.sqrt(vx * vx + vy * vy)
@@ -132,69 +147,76 @@ def _penalise(step: Step, vectors: tuple, count: int, half: int, sums: Floats) -
 
 @cache
 def step_loop(measure: int) -> Callable[..., float]:
-    """Gives the loss of some pieces. Writes their share of the gradients of `step.rows`, and of `step.links`."""
+    """Gives the loss of some pieces. Writes their share of the gradients of `step.rows`, and of `step.relations`."""
 
     @kernel
-    def run(step: Step, first_piece: int, last_piece: int, grads: Floats, link_grads: Floats) -> float:
+    def run(step: FusedStep, first_piece: int, last_piece: int, grads: Floats, relation_grads: Floats) -> float:
         edges, half = len(step.weights), padded_half(step.table.shape[1])
         sizes = step.negatives[0].drawn.shape[1], step.negatives[1].drawn.shape[1]
         starts = 2 * edges, 2 * edges + -(-edges // step.piece) * sizes[0]
-        ends, rivals = (_room(TILE, half), _room(TILE, half)), (_room(sizes[0], half), _room(sizes[1], half))
-        queries, links = _room(TILE, half), _room(len(step.links), half)
-        scratch = room_for(TILE + 2, max(sizes)), np.empty(max(sizes), np.int64)
-        pack(step.links, np.arange(len(step.links)), links[0])
+        ends, drawn = (
+            (_with_gradients(TILE, half), _with_gradients(TILE, half)),
+            (_with_gradients(sizes[0], half), _with_gradients(sizes[1], half)),
+        )
+        queries, relations = _with_gradients(TILE, half), _with_gradients(len(step.relations), half)
+        scratch = aligned_zeros(TILE + 2, max(sizes)), np.empty(max(sizes), np.int64)
+        pack(step.relations, np.arange(len(step.relations)), relations[0])
         loss = 0.0
         for piece in range(first_piece, last_piece):
             for side in range(2):
-                pack(step.table, step.rows[starts[side] + piece * sizes[side] :][: sizes[side]], rivals[side][0])
+                pack(step.table, step.rows[starts[side] + piece * sizes[side] :][: sizes[side]], drawn[side][0])
             stop = min((piece + 1) * step.piece, edges)
             for first in range(piece * step.piece, stop, TILE):
                 count = min(TILE, stop - first)
                 for side in range(2):
                     pack(step.table, step.rows[side * edges + first :][:count], ends[side][0])
                 for side in range(2):
-                    loss += _ask(measure, step, side, first, count, ends, links, queries, rivals[side], scratch)
+                    loss += _tile_loss(
+                        measure, step, side, first, count, ends, relations, queries, drawn[side], scratch
+                    )
                 for side in range(2):
                     loss += _penalise(step, ends[side], count, half, scratch[0]) if step.penalty else 0
                     unpack(ends[side][1], grads[side * edges + first :][:count])
             for side in range(2):
-                unpack(rivals[side][1], grads[starts[side] + piece * sizes[side] :][: sizes[side]])
-        unpack(links[1], link_grads)
+                unpack(drawn[side][1], grads[starts[side] + piece * sizes[side] :][: sizes[side]])
+        unpack(relations[1], relation_grads)
         return loss
 
     return run
 
 
 @allocating
-def _room(rows: int, half: int) -> tuple[Floats, Floats]:
+def _with_gradients(rows: int, half: int) -> tuple[Floats, Floats]:
     """For packed vectors and their gradients."""
-    return room_for(rows, 2 * half), room_for(rows, 2 * half)
+    return aligned_zeros(rows, 2 * half), aligned_zeros(rows, 2 * half)
 
 
 @inline
-def _ask(
+def _tile_loss(
     measure: int,
-    step: Step,
+    step: FusedStep,
     side: int,
     first: int,
     count: int,
     ends: tuple,
-    links: tuple,
+    relations: tuple,
     queries: tuple,
-    rivals: tuple,
+    drawn: tuple,
     scratch: tuple,
 ) -> float:
-    """The loss of a tile's questions in one direction. Adds its gradients."""
-    given, answers, forms, half = ends[side], ends[1 - side], step.forms[side], padded_half(step.table.shape[1])
+    """The loss of a tile's queries in one direction. Adds its gradients."""
+    anchors, answers, forms, half = ends[side], ends[1 - side], step.forms[side], padded_half(step.table.shape[1])
     negatives, (values, places), sign = step.negatives[side], scratch, np.float32(1 if measure == DOT else -1)
     size, own, log_weights, loss = negatives.drawn.shape[1], values[TILE:], values[TILE + 1], 0.0
     _clear(queries[0], count, half)
     _clear(queries[1], count, half)
     for i in range(count):
-        _add_form(forms[QUERY], given[0], i, links[0], 2 * step.link_of_edge[first + i] + side, queries[0], i, half)
-    measure_all(measure, queries[0], count, rivals[0], half, values)
+        _add_form(
+            forms[QUERY], anchors[0], i, relations[0], 2 * step.relation_of_edge[first + i] + side, queries[0], i, half
+        )
+    measure_all(measure, queries[0], count, drawn[0], half, values)
     for i in range(count):
-        _measure_own(measure, queries[0], i, answers[0], given[0], half, own)
+        _measure_own(measure, queries[0], i, answers[0], anchors[0], half, own)
         right, itself = (
             sign * own[0, 0],
             sign * own[0, 1] + np.float32(weigh(negatives, first + i, log_weights, places)),
@@ -202,12 +224,12 @@ def _ask(
         weight, least = step.weights[first + i], np.float32(step.least)
         surprise, by_right, by_itself = _softmax(values[i, :size], log_weights, itself, right, sign, weight, least)
         loss += surprise
-        values[i, size : len(rivals[0])] = 0
-        pull_pair(measure, by_right, queries, i, answers, i, half)
-        pull_pair(measure, by_itself, queries, i, given, i, half)
-    pull_all(measure, values, queries, count, rivals, half)
+        values[i, size : len(drawn[0])] = 0
+        add_pair_gradients(measure, by_right, queries, i, answers, i, half)
+        add_pair_gradients(measure, by_itself, queries, i, anchors, i, half)
+    add_all_gradients(measure, values, queries, count, drawn, half)
     for i in range(count):
-        link = 2 * step.link_of_edge[first + i] + side
-        _add_form(forms[BY_ENTITY], queries[1], i, links[0], link, given[1], i, half)
-        _add_form(forms[BY_RELATION], queries[1], i, given[0], i, links[1], link, half)
+        relation = 2 * step.relation_of_edge[first + i] + side
+        _add_form(forms[BY_ENTITY], queries[1], i, relations[0], relation, anchors[1], i, half)
+        _add_form(forms[BY_RELATION], queries[1], i, anchors[0], i, relations[1], relation, half)
     return loss

@@ -1,41 +1,96 @@
 """The first vectors of entities and relations: from their tokens (equations 1 and 2), or from an id table."""
 
-from functools import partial
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from taxokg.arrays import Ints
 from taxokg.config import Config
-from taxokg.embedding.dense import Dropout, perceptron
-from taxokg.embedding.phrases import MOST_TOKENS, UNKNOWN, Bags, id_bags, relation_texts, token_bags
-from taxokg.embedding.training.distributed import ALONE, Team
+from taxokg.embedding.layers import perceptron
+from taxokg.kb.adjacency import expand
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.text.embeddings import TextEmbeddings
+from taxokg.text.tokens import MOST_TOKENS, tokenize
 
+UNKNOWN = 0
+_IS_A_TEXT = "⊑"  # a token of its own, so that a fact "is a" and the taxonomy can differ
 _PHRASES_AT_ONCE = 2048
 
 
+class Bags(NamedTuple):
+    """Names as bags of table rows. Name i has the rows `rows[starts[i]:starts[i + 1]]`, and at least one."""
+
+    starts: Ints
+    rows: Ints
+
+    @classmethod
+    def of_lengths(cls, lengths: Ints, rows: Ints) -> Bags:
+        return cls(np.concatenate([[0], np.cumsum(lengths)]), rows)
+
+    @property
+    def firsts(self) -> Ints:
+        return self.rows[self.starts[:-1]]
+
+    def take(self, names: Ints) -> Bags:
+        starts, stops = self.starts[names], self.starts[names + 1]
+        return Bags.of_lengths(stops - starts, self.rows[expand(starts, stops)[1]])
+
+    def pooled(self, groups: Ints) -> Bags:
+        """One bag for each group of names, with the rows of all its members."""
+        members = self.take(np.argsort(groups, kind="stable"))
+        return Bags(members.starts[np.concatenate([[0], np.cumsum(np.bincount(groups))])], members.rows)
+
+
+def vocabulary_of(kb: KnowledgeBase) -> tuple[str, ...]:
+    """The tokens of all labels. Token i has row i + 1."""
+    return tuple(tokenize([*kb.entities.labels, *relation_texts(kb)]).explode().unique().sort())
+
+
+def relation_texts(kb: KnowledgeBase) -> tuple[str, ...]:
+    return (_IS_A_TEXT, *kb.relations.labels[1:])
+
+
+def token_bags(texts: Sequence[str], vocabulary: tuple[str, ...]) -> Bags:
+    tokens = tokenize(texts)
+    numbers = tokens.explode().cast(pl.Enum(vocabulary), strict=False).to_physical().cast(pl.Int64)
+    return Bags.of_lengths(tokens.list.len().cast(pl.Int64).to_numpy(), (numbers + 1).fill_null(UNKNOWN).to_numpy())
+
+
+def id_bags(names: int, rows: int) -> Bags:
+    """Name i has row i + 1. Names that came after the table was made are unknown."""
+    own = np.arange(1, names + 1)
+    return Bags(np.arange(names + 1), np.where(own < rows, own, UNKNOWN))
+
+
 class Table(nn.Module):
-    """Learned rows, of which each worker of `team` holds its share. Row 0 stands in for what training has not seen."""
+    """Learned vectors, a row each. Row 0 stands in for what training has not seen."""
 
-    uses: Tensor
+    uses: Tensor  # for each row, the number of edges that train it
 
-    def __init__(self, rows: int, width: int, config: Config, team: Team = ALONE) -> None:
+    def __init__(self, rows: int, width: int, config: Config) -> None:
         super().__init__()
-        # NumPy asks for huge pages, so a row costs no walk through the page tables.
-        values = torch.from_numpy(np.empty((len(team.share(range(rows + 1))), width), np.float32))
-        shard_seed = torch.Generator().manual_seed(hash((config.seed, team.rank))) if team.size > 1 else None
-        self.weight, self.team = nn.Parameter(values.normal_(std=config.init_scale, generator=shard_seed)), team
+        self.weight = nn.Parameter(self.first_values(rows + 1, width, config))
         self.register_buffer("uses", torch.zeros(rows + 1))
         self.unknown_rate, self.token_dropout = config.unknown_rate, config.token_dropout
         self.sparse = config.optimizer in ("adagrad", "sgd")
 
-    def count(self, bags: Bags, edges_by_name: Ints) -> None:
-        uses = np.bincount(bags.rows, np.repeat(edges_by_name, np.diff(bags.starts)), minlength=len(self.uses))
-        self.uses += torch.as_tensor(uses).to(self.uses)
+    def first_values(self, rows: int, width: int, config: Config, generator: torch.Generator | None = None) -> Tensor:
+        # NumPy asks for huge pages, so a row costs no walk through the page tables.
+        return torch.from_numpy(np.empty((rows, width), np.float32)).normal_(std=config.init_scale, generator=generator)
+
+    def count(self, *named: tuple[Bags, Ints]) -> None:
+        """Set `uses`, from some names' bags and the number of edges of each name."""
+        counts = (
+            np.bincount(bags.rows, np.repeat(edges, np.diff(bags.starts)), len(self.uses)) for bags, edges in named
+        )
+        self.uses.copy_(torch.as_tensor(sum(counts)))
 
     def usable(self, rows: Ints | Tensor) -> Tensor:
         """`rows`, with the untrained ones as unknown. Training hides rare ones too, so that row 0 learns."""
@@ -48,46 +103,46 @@ class Table(nn.Module):
         return self.take(self.usable(rows))
 
     def take(self, rows: Tensor) -> Tensor:
-        look_up = partial(functional.embedding, weight=self.weight, sparse=self.sparse)
-        return look_up(rows) if self.team.size == 1 else self.team.fetch(rows, look_up)
-
-    def gather(self) -> None:
-        """Leave the team. Its first worker has the whole table afterwards."""
-        self.weight, self.team = nn.Parameter(self.team.gathered(self.weight.detach())), ALONE
-
-
-class IdInputs(nn.Module):
-    def __init__(self, config: Config, kb: KnowledgeBase, relation_width: int, team: Team) -> None:
-        super().__init__()
-        self.entity_table = Table(len(kb.entities), config.dim, config, team)
-        self.relation_table = Table(len(kb.relations), relation_width, config)
-
-    @property
-    def tables(self) -> tuple[Table, Table]:
-        return self.entity_table, self.relation_table
-
-    def bags(self, kb: KnowledgeBase) -> tuple[Bags, Bags]:
-        entity_rows, relation_rows = (len(table.uses) for table in self.tables)
-        return id_bags(len(kb.entities), entity_rows), id_bags(len(kb.relations), relation_rows)
+        return functional.embedding(rows, self.weight, sparse=self.sparse)
 
     @torch.no_grad()
+    def copy_rows(self, sources: Ints, rows: Ints) -> None:
+        self.weight[torch.as_tensor(rows)] = self.take(torch.as_tensor(sources, device=self.uses.device))
+
+
+TableMaker = Callable[[int, int, Config], Table]
+
+
+class IdEncoder(nn.Module):
+    """A learned vector for each entity and relation."""
+
+    def __init__(self, config: Config, kb: KnowledgeBase, relation_width: int, entity_table: TableMaker) -> None:
+        super().__init__()
+        self.entity_table = entity_table(len(kb.entities), config.dim, config)
+        self.relation_table = Table(len(kb.relations), relation_width, config)
+
+    def bags(self, kb: KnowledgeBase) -> tuple[Bags, Bags]:
+        entity_rows, relation_rows = len(self.entity_table.uses), len(self.relation_table.uses)
+        return id_bags(len(kb.entities), entity_rows), id_bags(len(kb.relations), relation_rows)
+
+    def count_uses(self, kb: KnowledgeBase, entities: Bags, relations: Bags) -> None:
+        self.entity_table.count((entities, kb.degrees))
+        self.relation_table.count((relations, kb.relation_counts))
+
     def spread(self, entities: Bags) -> None:
         """A bag of several ids is trained in its first row. Copy that row to the others."""
-        table, firsts = self.entity_table, np.repeat(entities.firsts, np.diff(entities.starts))
-        own = entities.rows % table.team.size == table.team.rank
-        rows, sources = (torch.as_tensor(each[own], device=table.uses.device) for each in (entities.rows, firsts))
-        table.weight[rows // table.team.size] = table.take(sources)
+        self.entity_table.copy_rows(np.repeat(entities.firsts, np.diff(entities.starts)), entities.rows)
 
     def forward(self, entities: Bags, relations: Bags) -> tuple[Tensor, Tensor]:
         return self.entity_table(entities.firsts), self.relation_table(relations.firsts)
 
 
-class PhraseInputs(nn.Module):
-    """What pre-trained phrase vectors add to the other inputs."""
+class PhraseEncoder(nn.Module):
+    """A linear map of the frozen text embeddings, which is added to another encoder's vectors."""
 
     def __init__(self, config: Config, text_embeddings: TextEmbeddings, relation_width: int) -> None:
         super().__init__()
-        self.dropout = Dropout(config.phrase_dropout)
+        self.dropout = nn.Dropout(config.phrase_dropout)
         # The text encoder reads the entities' phrases itself.
         width = text_embeddings.entities.shape[1]
         self.entity_layer = None if config.encoder == "text" else nn.Linear(width, config.dim)
@@ -109,19 +164,22 @@ class PhraseInputs(nn.Module):
         return layer(self.dropout(phrases.index_select(0, distinct))).float().index_select(0, places)
 
 
-class TokenInputs(nn.Module):
+class TokenEncoder(nn.Module):
+    """A learned vector for each token, composed into one for each name."""
+
     def __init__(self, config: Config, vocabulary: tuple[str, ...], relation_width: int) -> None:
         super().__init__()
         self.vocabulary = vocabulary
         self.composition = config.composition
         self.table = Table(len(vocabulary), config.token_dim, config)
-        self.reader = _READERS[config.composition](config.token_dim) if config.composition in _READERS else None
+        self.reader = (
+            _SEQUENCE_MODELS[config.composition](config.token_dim) if config.composition in _SEQUENCE_MODELS else None
+        )
         self.entity_layer = perceptron(config.token_dim, config.dim, config.dropout)
         self.relation_layer = perceptron(config.token_dim, relation_width, config.dropout)
 
-    @property
-    def tables(self) -> tuple[Table, Table]:
-        return self.table, self.table
+    def count_uses(self, kb: KnowledgeBase, entities: Bags, relations: Bags) -> None:
+        self.table.count((entities, kb.degrees), (relations, kb.relation_counts))
 
     def bags(self, kb: KnowledgeBase) -> tuple[Bags, Bags]:
         return token_bags(kb.entities.labels, self.vocabulary), token_bags(relation_texts(kb), self.vocabulary)
@@ -173,4 +231,4 @@ class _Attentive(nn.Module):
         return self.layer(tokens + self.positions[: tokens.shape[1]]).mean(1)
 
 
-_READERS = {"gru": _Recurrent, "transformer": _Attentive}
+_SEQUENCE_MODELS = {"gru": _Recurrent, "transformer": _Attentive}

@@ -11,8 +11,7 @@ from torch.nn import functional
 
 from taxokg.arrays import Ints
 from taxokg.config import Config
-from taxokg.embedding.inputs import Table
-from taxokg.embedding.phrases import Bags, id_bags
+from taxokg.embedding.encoders import Bags, Table, id_bags
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.kb.vocabulary import Vocabulary
 from taxokg.text.bert import Bert
@@ -37,7 +36,7 @@ def text_of(names: Vocabulary, number: int, role: int) -> str:
     return f"{label}: {about}" if (about := details.definition or ", ".join(details.synonyms)) else label
 
 
-class TextInputs(nn.Module):
+class TunedTextEncoder(nn.Module):
     """After training it stores the vectors of the known entities, so that a saved model encodes only new texts."""
 
     stored_vectors: Tensor  # (entities, roles, dim)
@@ -58,16 +57,18 @@ class TextInputs(nn.Module):
         self.register_buffer("stored_digests", torch.empty(0))
         self.register_load_state_dict_pre_hook(_make_room)
 
-    @property
-    def tables(self) -> tuple[Table, Table]:
-        return self.relation_table, self.relation_table
+    def count_uses(self, kb: KnowledgeBase, entities: Bags, relations: Bags) -> None:
+        self.relation_table.count((relations, kb.relation_counts))
 
     def bags(self, kb: KnowledgeBase) -> tuple[Bags, Bags]:
         """An entity's one row is its number among the names."""
         numbers = np.arange(len(kb.entities) + 1)
         return Bags(numbers, numbers[:-1]), id_bags(len(kb.relations), len(self.relation_table.uses))
 
-    def entities(self, names: Vocabulary, numbers: Ints, roles: Ints) -> Tensor:
+    def forward(self, entities: Bags, relations: Bags, names: Vocabulary, roles: Ints) -> tuple[Tensor, Tensor]:
+        return self._entities(names, entities.firsts, roles), self.relation_table(relations.firsts)
+
+    def _entities(self, names: Vocabulary, numbers: Ints, roles: Ints) -> Tensor:
         if self.training:
             is_bare = (torch.rand(len(numbers), device=self._device) < self.config.definition_dropout).cpu().numpy()
             roles = np.where(is_bare & (roles == Role.ANCHOR), Role.LABEL, roles)
@@ -110,7 +111,7 @@ def _digests(texts: list[str]) -> Ints:
     return np.frombuffer(bytearray().join(hashlib.blake2b(x.encode(), digest_size=8).digest() for x in texts), "<i8")
 
 
-def _make_room(inputs: TextInputs, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+def _make_room(inputs: TunedTextEncoder, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
     """Before weights are loaded: give the stored arrays the shapes of those that come."""
     for name in ("stored_vectors", "stored_digests"):
         setattr(inputs, name, torch.empty_like(state[prefix + name], device=inputs._device))

@@ -1,4 +1,4 @@
-"""A processor's vector register as a Numba type.
+"""A SIMD register as a Numba type.
 
 LLVM vectorises only an innermost loop, so it cannot keep a tile of sums in registers. With this type a kernel says so
 itself. Arithmetic works as on a float32, which lets one formula serve both.
@@ -15,27 +15,27 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 _FEATURES = binding.get_host_cpu_features()
-LANES = 16 if _FEATURES.get("avx512f") else 8 if _FEATURES.get("avx") else 4
+SIMD_WIDTH = 16 if _FEATURES.get("avx512f") else 8 if _FEATURES.get("avx") else 4
 
-Lanes = Any
+Simd = Any
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
-_VECTOR = ir.VectorType(_FLOAT, LANES)
+_VECTOR = ir.VectorType(_FLOAT, SIMD_WIDTH)
 _OF_ONE = (operator.neg, abs, np.sqrt)
 _IN_ORDER = ("contract",)  # multiplications may fuse with additions, but no sum is reordered
 
 
-class _LanesType(types.Type):
+class _SimdType(types.Type):
     def __init__(self) -> None:
-        super().__init__("lanes")
+        super().__init__("simd")
 
 
-@register_model(_LanesType)
+@register_model(_SimdType)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, _VECTOR)
 
 
-_LANES = _LanesType()
+_SIMD = _SimdType()
 
 
 def _shuffled(builder: Any, first: Any, second: Any, places: Any) -> Any:
@@ -43,10 +43,10 @@ def _shuffled(builder: Any, first: Any, second: Any, places: Any) -> Any:
 
 
 def _widened(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    if kind == _LANES:
+    if kind == _SIMD:
         return value
     one = builder.insert_element(_VECTOR(None), context.cast(builder, value, kind, types.float32), _INT(0))
-    return _shuffled(builder, one, one, [0] * LANES)
+    return _shuffled(builder, one, one, [0] * SIMD_WIDTH)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, of: Any = _VECTOR) -> Any:
@@ -58,17 +58,17 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, of: Any = _V
 
 def _call(builder: Any, name: str, *values: Any) -> Any:
     kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(values))
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32"), values)
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{SIMD_WIDTH}f32"), values)
 
 
 @intrinsic
-def spread(_: Any, value: Any) -> Any:
-    return _LANES(value), lambda context, builder, _, args: _widened(context, builder, value, args[0])
+def broadcast(_: Any, value: Any) -> Any:
+    return _SIMD(value), lambda context, builder, _, args: _widened(context, builder, value, args[0])
 
 
 @intrinsic
 def load(_: Any, array: Any, row: Any, column: Any) -> Any:
-    return _LANES(array, row, column), lambda *site: site[1].load(_address(*site), align=4)
+    return _SIMD(array, row, column), lambda *site: site[1].load(_address(*site), align=4)
 
 
 @intrinsic
@@ -85,12 +85,12 @@ def store_sums(_: Any, array: Any, row: Any, column: Any, four: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         def fold(first: Any, second: Any) -> Any:
-            even, odd = (_shuffled(builder, first, second, range(start, 2 * LANES, 2)) for start in (0, 1))
+            even, odd = (_shuffled(builder, first, second, range(start, 2 * SIMD_WIDTH, 2)) for start in (0, 1))
             return builder.fadd(even, odd, flags=_IN_ORDER)
 
         a, b, c, d = cgutils.unpack_tuple(builder, args[3])
         sums = fold(fold(a, b), fold(c, d))
-        for _ in range(LANES.bit_length() - 3):
+        for _ in range(SIMD_WIDTH.bit_length() - 3):
             sums = fold(sums, sums)
         sums = _shuffled(builder, sums, sums, range(4))
         builder.store(sums, _address(context, builder, signature, args, sums.type), align=4)
@@ -117,19 +117,19 @@ def signed(weight: Any, value: Any) -> Any:
 
 @overload(signed, jit_options={"forceinline": True})
 def _signed_scalar(weight, value):  # type: ignore[no-untyped-def]
-    if value != _LANES:
+    if value != _SIMD:
         return lambda weight, value: weight if value > 0 else -weight if value < 0 else np.float32(0)
     return None
 
 
-def _signed_lanes(builder: Any, weight: Any, value: Any) -> Any:
+def _signed_simd(builder: Any, weight: Any, value: Any) -> Any:
     zero = _VECTOR(None)
     below = builder.select(builder.fcmp_ordered("<", value, zero), builder.fneg(weight), zero)
     return builder.select(builder.fcmp_ordered(">", value, zero), weight, below)
 
 
 def _define(function: Callable[..., Any], emit: Callable[..., Any]) -> None:
-    """Give `function` a meaning where an argument is a vector. A number beside one fills all its lanes."""
+    """Give `function` a meaning where an argument is a vector. A number beside one fills a whole register."""
 
     @intrinsic
     def apply(_: Any, kinds: Any) -> Any:
@@ -137,13 +137,13 @@ def _define(function: Callable[..., Any], emit: Callable[..., Any]) -> None:
             pairs = zip(kinds, cgutils.unpack_tuple(builder, args[0]), strict=True)
             return emit(builder, *(_widened(context, builder, *pair) for pair in pairs))
 
-        return _LANES(kinds), widen_and_emit
+        return _SIMD(kinds), widen_and_emit
 
     def of_one(value):  # type: ignore[no-untyped-def]
-        return (lambda value: apply((value,))) if value == _LANES else None
+        return (lambda value: apply((value,))) if value == _SIMD else None
 
     def of_two(first, second):  # type: ignore[no-untyped-def]
-        return (lambda first, second: apply((first, second))) if _LANES in (first, second) else None
+        return (lambda first, second: apply((first, second))) if _SIMD in (first, second) else None
 
     overload(function, jit_options={"forceinline": True})(of_one if function in _OF_ONE else of_two)
 
@@ -155,4 +155,4 @@ _define(operator.truediv, lambda builder, *pair: builder.fdiv(*pair, flags=_IN_O
 _define(operator.neg, lambda builder, value: builder.fneg(value))
 _define(abs, lambda builder, value: _call(builder, "fabs", value))
 _define(np.sqrt, lambda builder, value: _call(builder, "sqrt", value))
-_define(signed, _signed_lanes)
+_define(signed, _signed_simd)
