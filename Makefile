@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test lint check-wheel peers gpu
+.PHONY: install demo test lint check-wheel check-lowest peers gpu
 
 install: $(INSTALLED)
 
@@ -29,10 +29,13 @@ lint: install
 check-wheel: install
 	scripts/check_wheel.sh
 
+check-lowest:
+	PYTHON=$(PYTHON) scripts/check_lowest.sh
+
 peers:
 	$(PYTHON) -m venv .peers
 	.peers/bin/pip install --quiet --constraint constraints.txt --requirement benchmarks/peers/requirements.txt
 
 gpu: install
-	TAXOKG_TEST_GPU=1 $(BIN)/pytest tests/test_devices.py
+	TAXOKG_TEST_GPU=1 $(BIN)/pytest tests/embedding/test_devices.py
 	$(BIN)/python benchmarks/gpu.py

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import torch
 from runner import remembered, table
+from taxokg.embedding.training.process import recycled_memory
 
 import taxokg
 from taxokg.embedding.presets import PRESETS
-from taxokg.embedding.training.process import recycled_memory
 from taxokg.evaluation.metrics import concept_metrics
 from taxokg.kernels.jit import has_bfloat16
 from taxokg.reranker.examples import Examples

@@ -1,20 +1,21 @@
 """Each kernel beside the limit of one core: the same arithmetic on registers alone, or a plain copy of memory."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numba
 import numpy as np
 import torch
 from runner import seconds_of, table
 
-from taxokg.embedding.training.optimizers import RowOptimizer
 from taxokg.kernels.aggregation import Segments, aggregate
-from taxokg.kernels.lanes import LANES, load, spread, store_sums
 from taxokg.kernels.measure_loops import DOT, L1, MODULI, SINES, with_term
 from taxokg.kernels.measures import compare
+from taxokg.kernels.row_updates import update_rows
+from taxokg.kernels.simd import SIMD_WIDTH, broadcast, load, store_sums
 
 ENTITIES, WIDTH, TURNS = 40_943, 256, 10**6
-SUMS = 8 if LANES == 8 else 12
+SUMS = 8 if SIMD_WIDTH == 8 else 12
 
 
 def best_seconds(work: Callable[[], object]) -> float:
@@ -36,7 +37,7 @@ def register_limit(measure: int) -> float:
     @numba.njit
     def spin(values):
         a, b, c, d = load(values, 0, 0), load(values, 1, 0), load(values, 2, 0), load(values, 3, 0)
-        first = second = third = (spread(0), spread(0), spread(0), spread(0))
+        first = second = third = (broadcast(0), broadcast(0), broadcast(0), broadcast(0))
         for turn in range(TURNS):
             row = turn % 8 * 6
             first = terms(first, load(values, row, 0), load(values, row + 1, 0), a, b, c, d)
@@ -46,8 +47,8 @@ def register_limit(measure: int) -> float:
         for row, sums in enumerate((first, second, third)):
             store_sums(values, 48 + row, 0, sums)
 
-    values = torch.rand(51, LANES).numpy()
-    return SUMS * LANES * TURNS / best_seconds(lambda: spin(values))
+    values = torch.rand(51, SIMD_WIDTH).numpy()
+    return SUMS * SIMD_WIDTH * TURNS / best_seconds(lambda: spin(values))
 
 
 @torch.no_grad()
@@ -61,8 +62,7 @@ def main() -> None:
     copy, picks = np.ones(large.shape, np.float32), rng.integers(len(large), size=100_000)
     bandwidth = 2 * copy.nbytes / best_seconds(lambda: np.copyto(copy, large.detach().numpy())) / 1e9
     grads = torch.from_numpy(np.ones((len(picks), WIDTH), np.float32))
-    large.grad = torch.sparse_coo_tensor(torch.from_numpy(picks)[None], grads, large.shape, check_invariants=False)
-    step = RowOptimizer([large], {"lr": 0.1, "adaptive": True}).step
+    step = partial(update_rows, large, torch.zeros(len(large)), torch.from_numpy(picks), grads, 0.1, True)
     rows.append(["Adagrad on random rows, GB/s", 3 * grads.nbytes / best_seconds(step) / 1e9, bandwidth])
     edges = Segments(np.arange(0, len(picks) + 1, 20), picks, picks % 50)
     seconds = best_seconds(lambda: aggregate(large, vectors, edges, multiply=False))

@@ -13,7 +13,7 @@ export PYTHONPATH="$scratch/site"
 head -n 500 site/taxokg/demo/wordnet.tsv >edges.tsv
 site/bin/taxokg train edges.tsv -o model --epochs 2 --set text_model=none
 site/bin/taxokg classify model "ghost orchid" --top 3
-diff --recursive "$OLDPWD/src/taxokg/review/page" site/taxokg/review/page
+diff --recursive "$OLDPWD/src/taxokg/review/server/page" site/taxokg/review/server/page
 "$python" - <<'PYTHON'
 from fastapi.testclient import TestClient
 

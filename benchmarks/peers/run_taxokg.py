@@ -8,10 +8,11 @@ from timing import Pace, Race, run
 
 import taxokg
 from taxokg.embedding.network import Network
-from taxokg.embedding.scoring import NetworkScorer
 from taxokg.embedding.presets import resolve
-from taxokg.embedding.training.trainer import Trainer
+from taxokg.embedding.scoring import NetworkScorer
+from taxokg.embedding.training.checkpoint import RunIdentity
 from taxokg.embedding.training.plan import Stage
+from taxokg.embedding.training.trainer import Trainer
 from taxokg.kb.vocabulary import Vocabulary
 
 
@@ -26,7 +27,7 @@ def fit(kb: taxokg.KnowledgeBase, settings: dict, after_step) -> None:
     config = resolve(taxokg.Config(**settings, schedule="constant", device="cpu"), kb.has_text)
     network = Network(config, kb, ())
     stage = Stage("", network.view(kb), config, lambda *_: 2**62, 1)
-    trainer = Trainer(network, "", None, time.monotonic(), None)
+    trainer = Trainer(network, RunIdentity(config, taxokg.Dataset(kb), kb), None, time.monotonic(), None)
     trainer.fit([stage], lambda *_: after_step(trainer.state.step, lambda: NetworkScorer(network, stage.view)))
 
 
@@ -44,8 +45,8 @@ def quality(data: dict, race: dict, **settings) -> dict:
         if step % -(-len(kb) // settings["batch"]) == 0:
             own = scorer()
             clock.check(
-                lambda given, links, inverse: torch.from_numpy(
-                    own.score_candidates(given.numpy(), links.numpy() + 1, inverse, everyone)
+                lambda anchors, relations, inverse: torch.from_numpy(
+                    own.score_candidates(anchors.numpy(), relations.numpy() + 1, inverse, everyone)
                 )
             )
 

@@ -1,5 +1,6 @@
 """A BERT model whose top layers are trained, while the outputs of its lower layers are computed once and kept."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from typing import cast
 
@@ -9,6 +10,8 @@ from torch import Tensor, nn
 
 from taxokg.kernels.jit import has_bfloat16
 from taxokg.text.bert import Bert, Weights, batches_by_length, mean_pooled
+
+log = logging.getLogger("taxokg")
 
 MOST_KEPT_BYTES = 2**30
 _TEXTS_AT_ONCE = 8192
@@ -36,6 +39,8 @@ class TunedBert(nn.Module):
         for start in range(0, len(missing), _TEXTS_AT_ONCE):
             if sum(states.nbytes for states in self.kept.values()) > MOST_KEPT_BYTES:
                 return
+            if len(missing) > _TEXTS_AT_ONCE:
+                log.info("Reading texts for tuning: %d of %d.", start, len(missing))
             self.kept |= self._frozen_states(missing[start : start + _TEXTS_AT_ONCE])
 
     def forward(self, texts: Sequence[str]) -> Tensor:

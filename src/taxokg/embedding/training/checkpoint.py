@@ -121,7 +121,7 @@ def _format_1_text(names: Vocabulary) -> str:
         f"{name!r}: Details({', '.join(f'{field}={getattr(own, field)!r}' for field in fields)})"
         for name, own in names.details.items()
     )
-    return f"Vocabulary(ids={names.ids!r}, labels={names.labels!r}, details={{{details}}})"
+    return f"Names(ids={names.ids!r}, labels={names.labels!r}, details={{{details}}})"
 
 
 def save_checkpoint(
