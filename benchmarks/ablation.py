@@ -10,7 +10,11 @@ from pathlib import Path
 import numpy as np
 import torch
 from runner import remembered, table
-from taxokg.embedding.training.process import recycled_memory
+from taxokg.reranker.judge import Judge
+from taxokg.reranker.learning import fit_members
+from taxokg.reranker.links import UP
+from taxokg.reranker.sheets import Sheets, without
+from taxokg.reranker.shortlist import FEATURES
 
 import taxokg
 from taxokg.embedding.presets import PRESETS
@@ -18,11 +22,6 @@ from taxokg.evaluation.metrics import concept_metrics
 from taxokg.kernels.jit import has_bfloat16
 from taxokg.reranker.examples import Examples
 from taxokg.reranker.fitting import fold_examples
-from taxokg.reranker.judge import Judge
-from taxokg.reranker.learning import fit_members
-from taxokg.reranker.links import UP
-from taxokg.reranker.sheets import Sheets, without
-from taxokg.reranker.shortlist import FEATURES
 from taxokg.text.embeddings import TextEmbeddings
 from taxokg.text.encoder import TextEncoder
 
@@ -47,9 +46,8 @@ def figures(examples: Examples, family: str) -> list[float | None]:
 def measure(folder: Path) -> dict[str, list]:
     kb = taxokg.load(folder).train
     text_embeddings = TextEmbeddings.of(kb, TextEncoder.fetch(PRESETS["evidence"]["text_model"]))
-    with recycled_memory():
-        examples = Examples.joined(part.take(part.right.any(1)) for part in fold_examples(kb, text_embeddings, 0))
-        return {family: figures(examples, family) for family in FAMILIES}
+    examples = Examples.joined(part.take(part.right.any(1)) for part in fold_examples(kb, text_embeddings, 0))
+    return {family: figures(examples, family) for family in FAMILIES}
 
 
 def main() -> None:

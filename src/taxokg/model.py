@@ -15,7 +15,8 @@ import numpy as np
 
 from taxokg.arrays import Floats
 from taxokg.config import Config, checked
-from taxokg.embedding.network import Network, NetworkScorer
+from taxokg.embedding.network import Network
+from taxokg.embedding.scoring import NetworkScorer
 from taxokg.errors import InputError
 from taxokg.evaluation.protocol import Report
 from taxokg.formats.folder import locked, read_folder, write_folder

@@ -11,11 +11,11 @@ import polars as pl
 
 from taxokg.arrays import Bools, Floats, Ints
 from taxokg.errors import InputError
-from taxokg.evaluation.ranks import best_columns
 from taxokg.formats.queries import FlatList, Request, with_requests
 from taxokg.kb import taxonomy
 from taxokg.kb.graph import IS_A, IS_A_ID, IS_A_NAME, KnowledgeBase
 from taxokg.kb.vocabulary import PATH_SEPARATOR, AmbiguousNameError, Candidate, Term, Vocabulary
+from taxokg.kernels.selection import best_columns
 from taxokg.naming import OPEN, Naming
 from taxokg.placing import Hierarchy, Ranking, possible_parents, probability
 from taxokg.requests import report_problems

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from taxokg.arrays import Floats, Ints
-from taxokg.embedding.training.distributed import ALONE, Team
 from taxokg.errors import NotFiniteError
 from taxokg.kb.adjacency import oriented
 
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
     from taxokg.kb.graph import KnowledgeBase
 
 SCORES_AT_ONCE = 2**22
-_MOST_QUESTIONS, _ENOUGH_QUESTIONS, _MOST_SCORES = 4096, 64, 2**26
+_MOST_QUERIES, _ENOUGH_QUERIES, _MOST_SCORES = 4096, 64, 2**26
 # Where scores are log odds: that of an edge which the knowledge base states, and the most that a candidate gets when
 # retrieval leaves it out.
 KNOWN, NOT_RERANKED = 40.0, -100.0
@@ -42,7 +41,6 @@ class Scorer:
 
     kb: KnowledgeBase
     calibrated = False  # whether the scores are log odds, given that the query lacks an answer
-    team: Team = ALONE  # each of whose workers scores its share of the entities
 
     def widened(self, kb: KnowledgeBase) -> Scorer:
         """The scorer for the same edges among more names."""
@@ -58,7 +56,7 @@ class Scorer:
 
     def score_direction(self, edges: Ints, inverse: bool) -> Floats:
         """Each edge's score, as an answer for its tail or, if `inverse`, for its head."""
-        chunks = np.split(oriented(edges, inverse), range(_MOST_QUESTIONS, len(edges), _MOST_QUESTIONS))
+        chunks = np.split(oriented(edges, inverse), range(_MOST_QUERIES, len(edges), _MOST_QUERIES))
         scores = [self._scores(chunk[:, 0], chunk[:, 1], inverse, chunk[:, 2:].copy())[:, 0] for chunk in chunks]
         return finite(np.concatenate(scores))
 
@@ -85,7 +83,7 @@ class Scorer:
 
         Where scores are log odds, the usual candidates compete for the probability too, unless `exclusive`.
         """
-        found, size = [], questions_at_once(len(candidates))
+        found, size = [], queries_at_once(len(candidates))
         for start in range(0, len(anchors), size):
             chunk = anchors[start : start + size], relations[start : start + size]
             scores = self.score_candidates(*chunk, inverse, candidates)
@@ -95,7 +93,8 @@ class Scorer:
     def _best_unknown(
         self, anchors: Ints, relations: Ints, inverse: bool, candidates: Ints, scores: Floats, top: int
     ) -> list[list[Scored]]:
-        from taxokg.evaluation.ranks import Pool, best_columns
+        from taxokg.evaluation.ranks import Pool
+        from taxokg.kernels.selection import best_columns
 
         pool = Pool(candidates, len(self.kb.entities))
         scores[pool.cells(self.kb.adjacency, anchors, 2 * relations + inverse)] = -np.inf
@@ -110,10 +109,10 @@ class Scorer:
         return [[] for _ in edges]
 
 
-def questions_at_once(candidates: int) -> int:
-    """Every chunk reads all the candidates from memory, so even among millions it takes several questions."""
+def queries_at_once(candidates: int) -> int:
+    """Every chunk reads all the candidates from memory, so even among millions it takes several queries."""
     usual, most = (scores // max(candidates, 1) for scores in (SCORES_AT_ONCE, _MOST_SCORES))
-    return min(max(usual, min(most, _ENOUGH_QUESTIONS), 1), _MOST_QUESTIONS)
+    return min(max(usual, min(most, _ENOUGH_QUERIES), 1), _MOST_QUERIES)
 
 
 def finite(scores: Floats) -> Floats:

@@ -226,7 +226,7 @@ def resolve(config: Config, has_text: bool, entities: int = 0, edges: int = 0, t
         encoder = "tokens" if has_text else "ids"
     is_free = text_width and entities < _MANY_ENTITIES and not stated.keys() & {"encoder", "decoder", "layers"}
     if config.model == "evidence" and (is_free or (encoder == "text" and "decoder" not in stated)):
-        preset |= _BI_ENCODER | {"dim": text_width or Config().dim}
+        preset |= _BI_ENCODER | ({"dim": text_width} if text_width else {})
         encoder, for_large = "text", {}
     is_table = encoder == "ids" and not (preset | stated).get("layers")
     settings = _FROM_ID_TABLE | preset | for_table if is_table else _FROM_LAYERS | preset

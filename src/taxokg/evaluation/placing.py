@@ -6,9 +6,9 @@ import numpy as np
 
 from taxokg.arrays import Bools, Floats, Ints, Reals
 from taxokg.evaluation.metrics import figure_text, interval, means
-from taxokg.evaluation.ranks import best_columns
 from taxokg.kb import taxonomy
 from taxokg.kb.graph import KnowledgeBase
+from taxokg.kernels.selection import best_columns
 from taxokg.placing import BatchPlacer, Hierarchy, Parents, parents_first, possible_parents, probability
 from taxokg.scorer import Scorer
 from taxokg.text.embeddings import TextEmbeddings

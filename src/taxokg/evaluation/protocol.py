@@ -64,15 +64,15 @@ class Evaluator:
         concepts = self._ask(scorer, self.taxonomy, False, self.concepts, depth)
         tails, heads = (self._ask(scorer, self.facts, inverse, self.entities, depth) for inverse in (False, True))
         tops = [
-            TopAnswers(inverse, ranked.questions, ranked.best[:, :top])
+            TopAnswers(inverse, ranked.queries, ranked.best[:, :top])
             for inverse, ranked in ((False, concepts), (False, tails), (True, heads))
         ]
         has_edges = self.kb.degrees > 0
         fact_seen = has_edges[self.facts[:, ::2]].all(axis=1) & (self.kb.relation_counts[self.facts[:, 1]] > 0)
         report = {
             "concepts": self._figures(
-                concept_metrics(concepts.ranks, concepts.question_of_row),
-                has_edges[concepts.questions[:, 0]],
+                concept_metrics(concepts.ranks, concepts.query_of_row),
+                has_edges[concepts.queries[:, 0]],
                 tops[:1],
             ),
             "facts": self._figures(
@@ -89,7 +89,7 @@ class Evaluator:
         """How well the probabilities of the best answers hold, and the share of right answers that were reranked."""
         scores, right = [], []
         for inverse, ranked in sides:
-            rows = answer_rows(TopAnswers(inverse, ranked.questions, ranked.best))
+            rows = answer_rows(TopAnswers(inverse, ranked.queries, ranked.best))
             scores.append(ranked.best_scores[ranked.best >= 0])
             right.append(self.asked.states(oriented(rows, inverse)))
         reranked = np.concatenate([ranked.scores for _, ranked in sides]) > NOT_RERANKED

@@ -9,7 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from taxokg.embedding.network import Network, NetworkScorer
+from taxokg.embedding.network import Network
+from taxokg.embedding.scoring import NetworkScorer
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.reranker.feature_batch import FeatureBatch, featurize, map_batches
 from taxokg.reranker.folds import Fold

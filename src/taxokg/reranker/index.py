@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from taxokg.arrays import Bools, Floats, Ints
-from taxokg.embedding.network import NetworkScorer
+from taxokg.embedding.scoring import NetworkScorer
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.reranker.words import Words
 from taxokg.text.embeddings import TextEmbeddings

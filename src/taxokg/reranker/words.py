@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from taxokg.arrays import Bools, Floats, Ints
-from taxokg.embedding.phrases import tokenize
 from taxokg.kb.vocabulary import Vocabulary
 from taxokg.kernels.jit import kernel, slicing
+from taxokg.text.tokens import tokenize
 
 CODES = 2**20  # words are hashed to this many numbers
 LETTERS = 12

@@ -1,7 +1,6 @@
 """What each step trains on. Batches are drawn on the training device, from PyTorch's random numbers."""
 
 from functools import partial
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +52,11 @@ class Batches:
         self.kinds = np.unique(kb.edges[:, 1] == IS_A).tolist()
         self.is_in_batch = config.decoder == "cosine"
         sampler = partial(InBatchSampler, texts=texts) if self.is_in_batch else NegativeSampler
-        self.samplers = {kind: sampler(self.known, *kind, config) for kind in product(self.kinds, (False, True))}
+        self.samplers = {
+            (is_a, inverse): sampler(self.known, is_a, inverse, config)
+            for is_a in self.kinds
+            for inverse in (False, True)
+        }
         self.weights = torch.as_tensor(_edge_weights(kb, config), device=config.device)
         self.relations = torch.as_tensor(np.flatnonzero(kb.relation_counts), device=config.device)
         self.dropout = _edge_dropout(kb, config) if config.layers and config.edge_dropout else NO_MASK
