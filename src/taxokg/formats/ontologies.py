@@ -113,7 +113,12 @@ def reads_back_as(written: KnowledgeBase, expected: KnowledgeBase) -> bool:
         has_text = change.new.synonyms or change.new.definition or change.new.obsolete
         return not has_text and change.label in (change.id, label_of(change.id))
 
-    terms = [term for term in difference.terms if not (":" in term.id and is_only_an_id(term))]
+    def shows_a_note(change: TermChange) -> bool:
+        """In RDF, a note stands in for a definition that was removed."""
+        is_cleared = bool(expected.provenance.namespace) and change.definition_changed and not change.new.definition
+        return is_cleared and not replace(change, old=replace(change.old, definition=""))
+
+    terms = [own for own in difference.terms if not (":" in own.id and is_only_an_id(own)) and not shows_a_note(own)]
     relations = [relation for relation in difference.relations if not is_only_an_id(relation)]
     return not replace(difference, terms=terms, relations=relations)
 

@@ -23,6 +23,11 @@ class TermChange:
     old: Details
     new: Details
 
+    def __bool__(self) -> bool:
+        """Whether the term says anything else than it did."""
+        says_the_same = _meaning(self.old_label, self.old) == _meaning(self.label, self.new)
+        return self.is_new or bool(self.rescoped_synonyms) or not says_the_same
+
     @property
     def label_changed(self) -> bool:
         return self.label != self.old_label
@@ -98,10 +103,8 @@ def _term_changes(before: Vocabulary, after: Vocabulary) -> Iterator[TermChange]
             yield TermChange(name, True, name, label, NO_DETAILS, details)
             continue
         old_label, old = before.labels[before.numbers[name]], before.details.get(name, NO_DETAILS)
-        if (label, details) != (old_label, old):
-            change = TermChange(name, False, old_label, label, old, details)
-            if change.rescoped_synonyms or _meaning(old_label, old) != _meaning(label, details):
-                yield change
+        if (label, details) != (old_label, old) and (change := TermChange(name, False, old_label, label, old, details)):
+            yield change
 
 
 def _meaning(label: str, details: Details) -> tuple[object, ...]:

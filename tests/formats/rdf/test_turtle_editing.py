@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pyoxigraph as ox
 import pytest
-from ontology_files import EX, PREFIXES, changed_lines, exported, graph_of, loaded
+from ontology_files import EX, PREFIXES, changed_lines, exported, graph_of, loaded, with_edits
 
 from taxokg.formats.writing import write_edited
 from taxokg.kb.edits import (
@@ -220,3 +220,22 @@ def test_a_further_rdf_file_brings_its_statements_along(tmp_path):
         ':pike a skos:Concept ; skos:broader :fish ; skos:inScheme :zoo ; skos:notation "7" ; '
         'skos:prefLabel "Hecht"@de, "pike"@en .'
     )
+
+
+def test_what_the_file_says_of_outside_terms_does_not_stop_an_edit_in_place(export):
+    outside = "http://example.com/"
+    source = f"{SKOS}:fish skos:exactMatch <{outside}a>, <{outside}b> .\n"
+    lost_edge = RemoveEdge(FISH, "http://www.w3.org/2004/02/skos/core#exactMatch", f"{outside}a")
+    edited = export(source, lost_edge, MarkObsolete(f"{outside}b", OTTER))
+    assert f"{outside}a" not in edited and f"<{outside}b> owl:deprecated true" in edited
+
+
+def test_a_note_stays_when_the_definition_goes_or_comes(tmp_path):
+    source = f'{SKOS}:fish skos:scopeNote "Not whales."@en .\n:otter skos:scopeNote "Not beavers."@en .\n'
+    kb = loaded(tmp_path / "zoo.ttl", source)
+    write_edited(kb, with_edits(kb, SetDefinition(OTTER, ""), SetDefinition(FISH, "Gilled.")), tmp_path / "out.ttl")
+    assert changed_lines(source, (tmp_path / "out.ttl").read_text()) == [
+        '+     skos:definition "Gilled."@en ;',
+        '-     skos:definition """It "swims" ; # and dives.',
+        '- Daily."""@en ;',
+    ]

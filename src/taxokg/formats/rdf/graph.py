@@ -7,7 +7,7 @@ from typing import Any
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
-from taxokg.formats.rdf.text import NODE_VALUES, Text, property_name
+from taxokg.formats.rdf.text import DEPRECATED, NODE_VALUES, Text, property_name
 from taxokg.formats.vocabulary import (
     BROADER,
     DEFINED,
@@ -79,7 +79,9 @@ class RdfGraph:
         self._headers = self._of_type(_NO_TERM_TYPES) - self._skos_nodes
         self._text_nodes = self._nodes_of_text()
         self._no_terms = self._headers | skos_classes | self._properties() | self._text_nodes.keys()
-        self._entries = self._classes | self._no_terms  # as opposed to individuals
+        marks = (own for iri, own in self.by_predicate.items() if property_name(iri) == DEPRECATED)
+        # What the file keeps a record of, as opposed to the individuals that it states facts about.
+        self._entries = self._classes | self._no_terms | {mark.subject for own in marks for mark in own}
         self._provenance_predicates = {iri for iri in self.by_predicate if self._mostly_tells_provenance(iri)}
         self._no_terms |= self._nodes_of_provenance()
         self.short_ids = self._ids_of_obo()
@@ -202,7 +204,8 @@ class RdfGraph:
 
     def _nodes_of_text(self) -> dict[Any, list[Triple]]:
         """The nodes that only stand for a label, definition or note, each with the statements that hold its text."""
-        nodes = {triple.subject: NODE_VALUES for triple in self.by_predicate.get(NODE_VALUES[0], [])}
+        forms = self.by_predicate.get(NODE_VALUES[0], [])
+        nodes: dict[Any, tuple[str, ...]] = {triple.subject: NODE_VALUES for triple in forms}
         for iri, triples in self.by_predicate.items():
             if (kind := property_name(iri)) or iri in _NOTES:
                 # A person's title or a ship's name may well be an entity, which has a label of its own.

@@ -7,8 +7,11 @@ from typing import Any
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from taxokg.errors import InputError
+from taxokg.formats.edges import report_left_out
 from taxokg.formats.vocabulary import HAS_OBO_ID, OBO_ID, OBO_IN_OWL, OBO_NAMESPACE, SUBCLASS, TYPE, expanded, iri_of
+from taxokg.kb.vocabulary import local_name
 
+_UNREAD = ("equivalentNodesSets", "domainRangeAxioms", "propertyChainAxioms")
 _TYPES = {"CLASS": "owl:Class", "INDIVIDUAL": "owl:NamedIndividual", "PROPERTY": "owl:ObjectProperty"}
 _PROPERTY_TYPES = {"ANNOTATION": "owl:AnnotationProperty", "DATA": "owl:DatatypeProperty"}
 _BUILT_IN = {
@@ -25,6 +28,7 @@ Statement = tuple[Any, str, Any]  # nodes, with the predicate's name between the
 def obographs_triples(document: Any, path: Path) -> list[Triple]:
     try:
         statements = [statement for graph in document["graphs"] for statement in _graph(graph)]
+        report_left_out(path, {key: sum(len(own.get(key) or []) for own in document["graphs"]) for key in _UNREAD})
         return [Triple(subject, _node(predicate), value) for subject, predicate, value in statements]
     except (KeyError, TypeError, AttributeError, ValueError) as error:
         problem = f"an entry has no {error}" if isinstance(error, KeyError) else "an entry has the wrong type of value"
@@ -65,7 +69,7 @@ def _described(entry: dict[str, Any]) -> Iterator[Statement]:
 def _annotations(node: NamedNode, meta: dict[str, Any]) -> Iterator[Statement]:
     texts = [
         (OBO_NAMESPACE + "IAO_0000115", (meta.get("definition") or {}).get("val")),
-        *((OBO_IN_OWL + own.get("pred", "hasRelatedSynonym"), own.get("val")) for own in meta.get("synonyms") or []),
+        *((_synonym_property(own), own.get("val")) for own in meta.get("synonyms") or []),
         *(("rdfs:comment", comment) for comment in meta.get("comments") or []),
         *((OBO_IN_OWL + "hasDbXref", own.get("val")) for own in meta.get("xrefs") or []),
         *((own.get("pred"), own.get("val")) for own in meta.get("basicPropertyValues") or []),
@@ -74,6 +78,10 @@ def _annotations(node: NamedNode, meta: dict[str, Any]) -> Iterator[Statement]:
     yield from ((node, OBO_IN_OWL + "inSubset", _node(subset)) for subset in meta.get("subsets") or [])
     if meta.get("deprecated"):
         yield node, "owl:deprecated", Literal(True)
+
+
+def _synonym_property(synonym: dict[str, Any]) -> str:
+    return OBO_IN_OWL + local_name(synonym.get("pred") or "hasRelatedSynonym")
 
 
 def _logical_definition(definition: dict[str, Any]) -> Iterator[Statement]:

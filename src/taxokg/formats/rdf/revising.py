@@ -87,11 +87,14 @@ class GraphReviser:
         self.reworded: dict[Triple, Triple] = {}  # the removed triples that an added one stands in for
         # Version 1 took no edges from class expressions, and no text from nodes other than those of SKOS-XL.
         self._reads_all = kb.provenance.reader_version == READER_VERSION
+        self._nodes: dict[str, NamedNode] = {}
         fresh = (BlankNode(f"new{number}") for number in count())
         self._blanks = (node for node in fresh if node not in graph.about)
 
     def node(self, name: str) -> NamedNode:
-        return NamedNode(iri_in(self.kb, name))
+        if name not in self._nodes:
+            self._nodes[name] = NamedNode(iri_in(self.kb, name))
+        return self._nodes[name]
 
     def add(self, subject: Any, predicate: str, value: Any) -> None:
         self.added.append(Triple(subject, NamedNode(predicate), value))

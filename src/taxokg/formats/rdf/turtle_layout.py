@@ -40,6 +40,7 @@ class TurtleLayout:
         self.end = _usual((own.end for own in statements), " .")
         self._semicolon = _usual(_separators(statements), f" ;{newline}    ")
         self._comma = _usual(_separators(links), ", ")
+        self._commas = {node: _usual(_separators(own), self._comma) for node, own in self._links.items()}
         gaps = [statement.gap for statement in statements[1:]]
         self._between = _usual((gap for gap in gaps if gap.isspace() and newline in gap), newline)
         self._heading = most_common((match and match.groups() for match in map(_HEADING.fullmatch, gaps)), None)
@@ -78,7 +79,7 @@ class TurtleLayout:
         return _usual(_separators([statement]), self._semicolon)
 
     def comma(self, link: Phrase) -> str:
-        return _usual(_separators([link]), "") or _usual(_separators(self._links[link.node]), self._comma)
+        return _usual(_separators([link]), self._commas.get(link.node, self._comma))
 
 
 def _separators(phrases: list[Phrase]) -> Iterable[str]:
