@@ -41,6 +41,9 @@ def robot_template(difference: Difference) -> pl.DataFrame:
     for name, column, value in [*texts, *_edge_cells(difference)]:
         rows[name][column].append(value)
     _warn_of_the_rest(difference)
+    if guarded := [text for _, _, text in texts if text.startswith(("=", "+", "-", "@"))]:
+        message = "%d text(s), such as %r, get an apostrophe in front, against formulas. Take it off before ROBOT runs."
+        log.warning(message, len(guarded), guarded[0])
 
     # ROBOT takes a row without a type for a class.
     usual_type = _name(kb, OWL + "Class" if style.types[0] == RDFS + "Class" else style.types[0])

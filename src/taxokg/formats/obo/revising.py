@@ -80,15 +80,19 @@ class FrameReviser:
             stale |= {clause for clause in clauses if clause.tag == "intersection_of"}
             warn_of_lost_definition(self.kb, name)
         remove(clauses, stale.__contains__)
-        self.add_edges(clauses, wanted, stated={self._edge(clause) for clause in clauses})
+        self.add_edges(clauses, wanted, stated={*filter(None, map(self._edge, clauses))})
 
-    def add_edges(self, clauses: list[Clause], wanted: Mapping[Target, list[str]], stated: set[Target | None]) -> None:
-        for (relation, tail), predicates in wanted.items():
-            if (relation, tail) in stated:
-                continue
-            for link in {_written_relation(relation, predicate): None for predicate in predicates}:
-                value = f"{link} {written_id(tail)}".lstrip() + self._comment(tail)
-                self.add(clauses, "relationship" if link else "is_a", value)
+    def add_edges(self, clauses: list[Clause], wanted: Mapping[Target, list[str]], stated: set[Target]) -> None:
+        values: dict[str, set[str]] = {"is_a": set(), "relationship": set()}
+        for relation, tail in wanted.keys() - stated:
+            for predicate in wanted[relation, tail]:
+                link = _written_relation(relation, predicate)
+                values["relationship" if link else "is_a"].add(
+                    f"{link} {written_id(tail)}".lstrip() + self._comment(tail)
+                )
+        for tag, own in values.items():
+            if own:
+                self.add(clauses, tag, *sorted(own))
 
     def _edge(self, clause: Clause) -> Target | None:
         named = target(clause, self.further_is_a)
@@ -112,18 +116,20 @@ class FrameReviser:
         words = label.rstrip("\\").split()  # a last backslash would carry the line on
         return f" ! {' '.join(words)}" if self.labels_in_comments and label != name else ""
 
-    def add(self, clauses: list[Clause], tag: str, value: str) -> None:
-        """Among the clauses of its tag, or else where the file puts that tag."""
-        new = Clause(tag, f"{tag}: {value}{self.newline}")
-        if alike := [position for position, clause in enumerate(clauses) if clause.tag == tag]:
-            place = place_among([clauses[position].line.casefold() for position in alike], new.line.casefold())
-            clauses.insert(alike[place - 1] + 1 if place else alike[0], new)
-        elif tag == "replaced_by":
-            clauses.insert([clause.tag for clause in clauses].index("is_obsolete") + 1, new)
+    def add(self, clauses: list[Clause], tag: str, *values: str) -> None:
+        """Among the clauses of their tag, or else where the file puts that tag."""
+        new = [Clause(tag, f"{tag}: {value}{self.newline}") for value in values]
+        tags = [clause.tag for clause in clauses]
+        if tag in tags:
+            for clause in new:
+                clauses.insert(_place_among_alike(clauses, clause), clause)
+            return
+        if tag == "replaced_by" and "is_obsolete" in tags:
+            previous = tags.index("is_obsolete")
         else:
-            tagged = [position for position, clause in enumerate(clauses) if clause.tag]
-            place = max(self.order.place([clauses[position].tag for position in tagged], tag), 1)  # after the id
-            clauses.insert(tagged[place - 1] + 1, new)
+            tagged = [position for position, own in enumerate(tags) if own]
+            previous = tagged[max(self.order.place([*filter(None, tags)], tag) - 1, 0)]  # the id stays first
+        clauses[previous + 1 : previous + 1] = new
 
     def _set(self, clauses: list[Clause], tag: str, new_value: Callable[[str], str]) -> None:
         for position, clause in enumerate(clauses):
@@ -135,6 +141,12 @@ class FrameReviser:
 
 def remove(clauses: list[Clause], is_unwanted: Callable[[Clause], bool]) -> None:
     clauses[:] = [clause for clause in clauses if not is_unwanted(clause)]
+
+
+def _place_among_alike(clauses: list[Clause], new: Clause) -> int:
+    alike = [position for position, clause in enumerate(clauses) if clause.tag == new.tag]
+    place = place_among([clauses[position].line.casefold() for position in alike], new.line.casefold())
+    return alike[place - 1] + 1 if place else alike[0]
 
 
 def _written_relation(relation: str, predicate: str) -> str:

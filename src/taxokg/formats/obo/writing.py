@@ -60,7 +60,7 @@ def _state_edges(reviser: FrameReviser, clauses: list[Clause], name: str, wanted
     # Version 1 took no edge from a logical definition, and took one from every other clause whatever its qualifiers.
     named = {clause: target(clause, reviser.further_is_a) for clause in clauses if clause.tag != "intersection_of"}
     remove(clauses, lambda clause: named.get(clause) not in (None, *wanted))
-    reviser.add_edges(clauses, wanted, stated=set(named.values()))
+    reviser.add_edges(clauses, wanted, stated={*filter(None, named.values())})
 
 
 def _frame(kind: str, clauses: list[Clause]) -> str:
