@@ -22,6 +22,8 @@ def test_from_a_file_to_answers(run, toy_file, tmp_path):
     assert test["facts"]["queries"] == 2 * counts["splits"]["test"]["facts"]
     assert test["concepts"]["map"] > 0.7
     assert kept["facts"]["queries"] == valid["facts"]["queries"] == 2 * counts["splits"]["valid"]["facts"]
+    for task, metric in (("concepts", "map"), ("facts", "mrr"), ("facts", "mr")):
+        assert kept[task][metric] == valid[task][metric]
     assert 0 <= test["facts"]["ece"] <= 1
     assert "hits@10" in run("evaluate", model, data).out
 
@@ -77,7 +79,7 @@ def test_names_stay_text_in_tables(run, model_folder):
         ("train {data} -o {out} --set dim=7", "dim=7"),
         ("train {data} -o {out} --set dim", "KEY=VALUE"),
         ("train {data} -o {out} --time-limit 0", "time_limit"),
-        ("train {data} -o {out} --device abacus --model transe", "abacus"),
+        ("train {data} -o {out} --device abacus", "abacus"),
         ("train {data} -o {out} --set text_model={model}", "text_model=none"),
         ("train {data} -o {out} --resume", "no checkpoint"),
         ("train {model} -o {out}", "holds no edges"),
