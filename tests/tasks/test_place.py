@@ -85,8 +85,9 @@ def test_leaves_subtrees_and_facts():
     found = complete(model, terms="fleshy", relations="Part_of", count=1)
     assert [(each.relation.id, each.probability) for each in found] == [
         ("is_a", pytest.approx(0.6)),
-        ("part of", pytest.approx(0.6 * 0.25)),
+        ("part of", pytest.approx(0.2 * 0.25)),
     ]
+    assert pairs(found) == [("fleshy", "fruit"), ("fleshy", "organ")]  # it is no part of what it is
     with pytest.raises(InputError, match="no relation 'eats'"):
         complete(model, terms="fleshy", relations="eats")
 

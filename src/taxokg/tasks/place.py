@@ -24,6 +24,8 @@ from taxokg.requests import LIKELY_SAME, Match, likely_pairs, number_requests, r
 from taxokg.scorer import Reason, Scored, Scorer
 from taxokg.tasks.suggestions import Suggestion, subtree
 
+_RARELY = 0.1
+
 
 @dataclass(frozen=True)
 class Child(Term):
@@ -89,9 +91,9 @@ class Placer:
         min_probability: float = 0,
     ) -> list[Placement]:
         """For each request the best `count` of each relation that the decisions allow. Parents come before children."""
+        fact_relations = self._relations(relations)
         with self._lock:
             view = _View(self, edited)
-            facts = {relation: self._facts(view, relation, count) for relation in self._relations(relations)}
             # Items that are filed under leaves will be no terms, so one may well be the same as its leaf.
             matches = {} if leaves else {term: view.undecided(term, own) for term, own in self._matches.items()}
             view.take_matches(matches)
@@ -99,6 +101,7 @@ class Placer:
             parents = view.at_least(min_probability, parents, parents_first(self.requests, parents))
             children = {} if leaves else self._children(view, parents)
         view.first_parents = {term: [own[0].entity] for term, own in parents.items() if own}
+        facts = {relation: self._facts(view, relation, count) for relation in fact_relations}
         found = []
         for term in filter(view.is_open, parents):
             lines = [*self._known_as(view, term), *(view.same_as(term, match) for match in matches.get(term, ()))]
@@ -116,8 +119,17 @@ class Placer:
         return [number for number in dict.fromkeys(numbers) if number != IS_A]
 
     def _facts(self, view: _View, relation: int, count: int) -> Parents:
-        ranking = Ranking(self.scorer, np.flatnonzero(~self.kb.obsolete), relation)
-        return ranking.best(sorted(self.requests), count, partial(view.allows, relation))
+        """A contractile root is a root, so it is no part of one, unless this relation often does repeat an is-a edge."""
+        as_is_a = self.kb.edges[self.kb.edges[:, 1] == relation]
+        as_is_a[:, 1] = IS_A
+        repeats_is_a = self.kb.states(as_is_a).sum() > _RARELY * len(as_is_a)
+
+        def allows(term: int, other: int) -> bool:
+            return (repeats_is_a or other not in view.above(term)) and view.allows(relation, term, other)
+
+        return Ranking(self.scorer, np.flatnonzero(~self.kb.obsolete), relation).best(
+            sorted(self.requests), count, allows
+        )
 
     def _batch(self, edited: EditedKB, under: str | None, leaves: bool) -> BatchPlacer:
         if (under, leaves) not in self._batches:
@@ -212,6 +224,15 @@ class _View:
     def _relation(self, relation: int) -> Term:
         return Term(self.kb.relations.ids[relation] or self.edited.is_a, self.kb.relations.labels[relation])
 
+    def above(self, term: int) -> Sequence[int]:
+        """A term's parents, or else the first that is suggested for it."""
+        return self.hierarchy.parents(term) or self.first_parents.get(term, [])
+
+    def _labelled_above(self, term: int) -> Sequence[int]:
+        """A path is there to be read, so it avoids a parent that is only an id, such as one of another ontology."""
+        parents = self.above(term)
+        return [parent for parent in parents if self._term(parent).label != self._id(parent)] or parents
+
     def is_new(self, term: int) -> bool:
         """Whether it is a request that the model's taxonomy lacks."""
         return term in self.placer.requests and not self._in_taxonomy[term]
@@ -268,9 +289,7 @@ class _View:
     def _placement(
         self, term: int, relation: Term, answer: Scored | Match, chance: float | None, children: list[Child]
     ) -> Placement:
-        path = path_from_root(
-            answer.entity, lambda each: self.hierarchy.parents(each) or self.first_parents.get(each, [])
-        )
+        path = path_from_root(answer.entity, self._labelled_above)
         return Placement(
             head=self._term(term),
             relation=relation,
