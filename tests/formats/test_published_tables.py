@@ -29,7 +29,8 @@ TABLES = {
     ),
     "SSSOM": (
         COMMENTS
-        + "subject_id\tsubject_label\tpredicate_id\tpredicate_modifier\tobject_id\na\tx\tr\tNot\tb\na\tx\tr\t\tc",
+        + "subject_id\tsubject_label\tpredicate_id\tpredicate_modifier\tobject_id\na\tx\tr\tNot\tb\na\tx\tr\t\tc"
+        "\nd\tx\tr\t\tsssom:NoTermFound",
         "a<r<c",
     ),
     "type rows": ("a,type,b\nc,has type,b\nd,HAS_TYPE,b", "a<b; c<b; d<b"),
@@ -115,6 +116,7 @@ TREE = {"name": "a", "children": [{"name": "b", "size": {"cm": 3}, "children": [
         ({"1": {"name": "x"}, "2": {"name": "y", "parent": 1}}, "2<1"),
         ({"nodes": [{"id": "a", "type": "t"}], "links": [{"source": "a", "target": "b", "label": "r"}]}, "a<t; a<r<b"),
         ({"nodes": [{"id": "a"}, {"id": "b"}], "edges": [{"from": "a", "to": "b", "type": "r"}]}, "a<r<b"),
+        ({"name": "a", "kids": [{"name": "b", "kids": [{"name": "c"}]}]}, "b<a; c<b"),
         (TREE, "b<a; c<b"),
         ({"version": 2, "name": "Zoo list", "categories": [TREE]}, "b<a; c<b"),
         ({"version": 2, "root": TREE}, "b<a; c<b"),
@@ -174,10 +176,11 @@ def test_a_table_that_cannot_be_what_it_seems_is_refused_until_its_columns_are_n
         assert {"Nummer", "Sector Code", "Segment", "Category", "Unten", "id", "source"}.isdisjoint(kb.entities.ids)
 
 
-def test_a_json_object_of_lists_does_not_say_which_way_it_runs(read):
+@pytest.mark.parametrize("text", ['{"mammal": ["otter"]}', '[{"name": "mammal", "members": [{"name": "otter"}]}]'])
+def test_json_lists_that_do_not_say_which_way_they_run(read, text):
     with pytest.raises(InputError, match="--columns"):
-        read('{"mammal": ["otter", "mole"]}', "kb.json")
-    assert rows_of(read('{"mammal": ["otter"]}', "kb.json", columns="parent,child")) == edges("otter<mammal")
+        read(text, "kb.json")
+    assert rows_of(read(text, "kb.json", columns="parent,child")) == edges("otter<mammal")
 
 
 def test_text_beside_codes_paths_and_nulls(read):

@@ -12,7 +12,6 @@ log = logging.getLogger("taxokg")
 MOST_BYTES = 2**31
 MOST_EXPANSION = 200  # times a file's size. Real tables and RDF compress by 5 to 50 times.
 ALWAYS_ALLOWED = 2**26
-BYTE_ORDER_MARK = "\ufeff"
 _BLOCK = 2**24
 
 
@@ -60,7 +59,7 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise InputError(f"{path}, line {line}: is not text, as it holds a NUL. Remove that, or name the --encoding.")
-    return with_line_feeds(text.removeprefix(BYTE_ORDER_MARK))
+    return with_line_feeds(text)
 
 
 def with_line_feeds(text: str) -> str:
@@ -68,16 +67,25 @@ def with_line_feeds(text: str) -> str:
 
 
 def decoded(raw: bytes, path: Path, encoding: str | None) -> tuple[str, str]:
-    """The text, with any byte-order mark, and its encoding: the one named, or else the one Beautiful Soup finds."""
+    """The text without a byte-order mark, and its encoding: the one named, or else the one Beautiful Soup finds."""
     from bs4 import UnicodeDammit
 
-    codec = encoding or UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).original_encoding or "utf-8"
-    if not encoding and not codec.startswith(("utf", "windows-1252")):
+    if encoding:
+        return _decoded_as(raw, path, encoding).removeprefix("\ufeff"), encoding
+    found = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"])
+    if not found.unicode_markup:
+        return "", "utf-8"
+    codec = found.original_encoding or ""
+    if found.contains_replacement_characters or not codec.startswith(("utf", "windows-1252")):
         raise InputError(f"{path}: is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, or give --encoding.")
+    return found.unicode_markup, codec
+
+
+def _decoded_as(raw: bytes, path: Path, encoding: str) -> str:
     try:
-        return raw.decode(codec), codec
+        return raw.decode(encoding)
     except LookupError as error:
-        raise InputError(f"There is no text encoding called {codec!r}. Give one such as cp1251.") from error
+        raise InputError(f"There is no text encoding called {encoding!r}. Give one such as cp1251.") from error
     except UnicodeDecodeError as error:
-        line = raw[: error.start].decode(codec).count("\n") + 1
-        raise InputError(f"{path}, line {line}: is not text in {codec}. Name its --encoding.") from error
+        line = raw[: error.start].decode(encoding).count("\n") + 1
+        raise InputError(f"{path}, line {line}: is not text in {encoding}. Check --encoding.") from error

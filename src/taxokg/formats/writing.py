@@ -14,7 +14,7 @@ import numpy as np
 from pyoxigraph import RdfFormat
 
 from taxokg.errors import InputError
-from taxokg.formats.files import BYTE_ORDER_MARK, decoded, ending, is_gzipped
+from taxokg.formats.files import decoded, ending, is_gzipped
 from taxokg.formats.loading import load
 from taxokg.formats.obo.editing import edit_obo
 from taxokg.formats.obo.writing import obo_bytes
@@ -111,9 +111,8 @@ def _edited_source(source: Source, unedited: KnowledgeBase, edited: KnowledgeBas
     if not changes:
         return source.content, []
     name = Path(source.name)
-    whole, codec = decoded(source.content, name, source.reading.get("encoding"))
-    text = whole.removeprefix(BYTE_ORDER_MARK)
-    mark = whole[: len(whole) - len(text)]
+    text, codec = decoded(source.content, name, source.reading.get("encoding"))
+    byte_order_mark = source.content[: len(source.content) - len(text.encode(codec))]
     if ending(name) in _DELIMITED:
         with _without_messages():
             draft = edit_table(text, source, changes, unedited)
@@ -121,7 +120,7 @@ def _edited_source(source: Source, unedited: KnowledgeBase, edited: KnowledgeBas
     else:
         text, expected, notes = _EDITORS[ending(name)](text, changes), edited, []
     try:
-        content = (mark + text).encode(codec)
+        content = byte_order_mark + text.encode(codec)
     except UnicodeEncodeError as error:
         raise NotInPlace(f"its encoding, {codec}, has no {error.object[error.start]!r}") from error
     if not reads_back_as(_parsed(replace(source, content=content), "the result would not read"), expected):

@@ -1,6 +1,7 @@
 """The usual names of columns, and the role that each column of a header has."""
 
 import re
+from functools import lru_cache
 
 TRIPLE = ["head", "relation", "tail"]
 PAIR = ["child", "parent"]
@@ -49,6 +50,7 @@ _LEVEL_WORDS = "segment sector division department group family item product com
 _TERM_TEXT = ("synonyms", "definition", "obsolete", "replaced_by")
 
 
+@lru_cache(maxsize=4096)
 def plain_name(cell: str) -> str:
     """`preflabel`, whether it was `Pref label`, `skos:prefLabel@en` or Neo4j's `prefLabel:string`."""
     name = re.sub(r"\(.*\)$|@[\w-]+$|\[\]$", "", cell.lstrip("#?~ ")).strip()
@@ -57,6 +59,7 @@ def plain_name(cell: str) -> str:
     return re.sub(r"[\s_-]", "", name).lower()
 
 
+@lru_cache(maxsize=4096)
 def role_of(cell: str) -> str:
     """The role that a column's name has when nothing else is known, or an empty text."""
     name = plain_name(cell)

@@ -140,6 +140,8 @@ def _by_position(table: Table, stated: list[str]) -> Layout:
     if table.names is not None:
         if stated:
             return _reported(_stated(stated, table.names, 0), table)
+        if table.list_columns:
+            raise InputError(f"{source}: the columns {', '.join(table.names)} are not known, and hold lists. {REMEDY}")
         check_first_row(table.names, str(source), is_header=True)
         return Layout(_likely_roles(table.rows, source), table.names, 0)
     rows = table.rows if len(stated) == 1 else _below_titles(table.rows, source)

@@ -18,7 +18,7 @@ from taxokg.formats.tables.headers import PAIR, REPEATABLE, SKIP, TRIPLE
 from taxokg.formats.tables.layout import Layout, find_layout
 from taxokg.formats.tables.outlines import is_outline, outline_terms
 from taxokg.formats.tables.parents import spell_a_tree
-from taxokg.formats.tables.rows import COMMENT_START, Table, columns, flags, is_comment, refuse, split_list
+from taxokg.formats.tables.rows import Table, columns, flags, is_comment, may_be_comment, refuse, split_list
 from taxokg.formats.tables.sources import no_rows, tables_in
 from taxokg.formats.tables.templates import read_template, template_layout
 from taxokg.formats.tables.terms import key_roles, read_terms
@@ -104,11 +104,16 @@ def named_blocks(table: Table, layout: Layout) -> Iterator[pl.DataFrame]:
                 if role != SKIP
             ),
         )
-        if "negated" in block:
-            is_negated = flags(block, "negated", table.source)
-            report_left_out(table.source, {"negated row(s)": int(is_negated.sum())})
-            block = block.filter(~is_negated).drop("negated")
-        yield block
+        yield _affirmed(block, table.source) if layout.header else block
+
+
+def _affirmed(block: pl.DataFrame, source: object) -> pl.DataFrame:
+    """Without the rows that deny an edge, or that say in SSSOM's words that there is none."""
+    is_denied = flags(block, "negated", source) if "negated" in block else pl.repeat(False, len(block), eager=True)
+    for end in {"head", "tail"}.intersection(block.columns):
+        is_denied |= block[end] == "sssom:NoTermFound"
+    report_left_out(source, {"negated row(s)": int(is_denied.sum())})
+    return block.filter(~is_denied).drop("negated", strict=False)
 
 
 def _body(rows: pl.DataFrame, layout: Layout, table: Table) -> pl.DataFrame:
@@ -121,7 +126,7 @@ def _body(rows: pl.DataFrame, layout: Layout, table: Table) -> pl.DataFrame:
         is_header = rows["cells"] == pl.Series([layout.header])
         report_left_out(table.source, {"repeat(s) of the header": int(is_header.sum())})
         rows = rows.filter(~is_header)
-    if firsts.str.contains(COMMENT_START).any():
+    if pl.select(may_be_comment(pl.lit(firsts)).any()).item():
         body = rows.filter(~is_comment(len(layout.roles)))
         report_left_out(table.source, {"comment line(s)": len(rows) - len(body)})
         return body

@@ -10,7 +10,6 @@ from taxokg.errors import InputError
 from taxokg.formats.text import MOST_CHARACTERS, NO_BREAK, SPACE
 
 CELL_BYTES = 16  # what a cell takes in memory, however short
-COMMENT_START = "^(#|```)"  # the second is the fence around a table that was copied from Markdown
 NULLS = ("NULL", r"\N")  # how databases export an empty cell
 _YES, _NO = ["true", "yes", "y", "1", "1.0", "x"], ["false", "no", "n", "0", "0.0", "", "null", r"\n", "none"]
 
@@ -72,12 +71,17 @@ def trimmed(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.filter(cells.list.eval(pl.element().str.len_bytes()).list.max() > 0)
 
 
+def may_be_comment(first_cell: pl.Expr) -> pl.Expr:
+    """Or the fence around a table that was copied from Markdown."""
+    return first_cell.str.starts_with("#") | first_cell.str.starts_with("```")
+
+
 def is_comment(width: int) -> pl.Expr:
     """For each row, whether it starts with `# ` and does not fill a table of `width` columns, as `# of legs` may."""
     cells = pl.col("cells")
     is_alone = cells.list.slice(1).list.join("") == ""
     marked = cells.list.first().str.contains(r"^#+(\s|$)") & (is_alone | (cells.list.len() != width))
-    return marked | (cells.list.first().str.contains(COMMENT_START) & (cells.list.len() == 1) & (width > 1))
+    return marked | (may_be_comment(cells.list.first()) & (cells.list.len() == 1) & (width > 1))
 
 
 def columns(rows: pl.DataFrame, names: list[str], source: object, needed: list[str] | None = None) -> pl.DataFrame:
@@ -95,7 +99,8 @@ def columns(rows: pl.DataFrame, names: list[str], source: object, needed: list[s
     shown = ", ".join(name.partition(":")[0] for name in names)
     problem = f"expected {len(names)} cell(s): {shown}. Mend or remove the row."
     refuse(table, pl.any_horizontal(extra, *missing), source, problem)
-    refuse_long(table, pl.max_horizontal(pl.col(kept).str.len_chars()), source)
+    may_be_long = table.filter(pl.any_horizontal(pl.col(kept).str.len_bytes() > MOST_CHARACTERS))
+    refuse_long(may_be_long, pl.max_horizontal(pl.col(kept).str.len_chars()), source)
     return table.drop("cells")
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from taxokg.formats.edges import stated_edges
 from taxokg.formats.paths import MOST_LEVELS, WITH_ID, joined_path, lie_below, node_chains, path_rows, separator_in
 from taxokg.formats.source import NotInPlace
+from taxokg.formats.tables.editing.cells import TextCells
 from taxokg.formats.tables.editing.draft import Draft
 from taxokg.formats.tables.editing.order import Levels, TreeOrder, is_tree_order
-from taxokg.formats.tables.editing.texts import TextEditor
 from taxokg.kb.graph import IS_A_ID
 from taxokg.kb.taxonomy import path_from_root
 from taxokg.kb.vocabulary import Vocabulary
@@ -27,7 +27,7 @@ def edit_paths(draft: Draft) -> None:
 
 class _PathEditor:
     def __init__(self, draft: Draft) -> None:
-        self.draft, self.texts, self.columns = draft, TextEditor(draft), draft.columns("path")
+        self.draft, self.texts, self.columns = draft, TextCells(draft), draft.columns("path")
         self.rows = path_rows(draft.rows, draft.name)
         self.chains = {row.line: chain for row, chain in zip(self.rows, node_chains(self.rows), strict=True)}
         self.has_ids = any(row.id for row in self.rows)
@@ -65,7 +65,7 @@ class _PathEditor:
             self._change_row(line, chain)
         missing = self._missing(list(kept.values()))
         new_rows = [(chain, dict(enumerate(draft.cells[line]))) for line, chain in moved.items()]
-        new_rows += [(chain, self._cells(chain) | self.texts.cells_of(chain[-1])) for chain in missing]
+        new_rows += [(chain, self._cells(chain) | self.texts.of_new_row(chain[-1])) for chain in missing]
         for line in moved:
             draft.grid.delete(line)
         for chain, values in new_rows:

@@ -1,23 +1,20 @@
 """Edits within a table of terms, or of child and parent pairs."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
-
-import polars as pl
+from itertools import product
 
 from taxokg.formats.source import NotInPlace
+from taxokg.formats.tables.editing.cells import ParentCells, TextCells
 from taxokg.formats.tables.editing.draft import Draft
 from taxokg.formats.tables.editing.grid import Position
 from taxokg.formats.tables.editing.order import Levels, TreeOrder, is_tree_order
-from taxokg.formats.tables.editing.texts import TextEditor, joined_like
 from taxokg.formats.tables.editing.triples import confidence_cell
-from taxokg.formats.tables.headers import role_of
-from taxokg.formats.tables.parents import Parents
-from taxokg.formats.tables.terms import key_roles, keyed
-from taxokg.kb.graph import IS_A_ID, KnowledgeBase
+from taxokg.formats.tables.headers import SKIP, role_of
+from taxokg.formats.tables.terms import key_roles
+from taxokg.kb.difference import TermChange
+from taxokg.kb.graph import IS_A_ID, Edge, KnowledgeBase
 from taxokg.kb.taxonomy import path_from_root
-
-_SEPARATORS = "|;, "
 
 
 def edit_terms(draft: Draft) -> None:
@@ -54,151 +51,126 @@ def _add_columns(draft: Draft) -> None:
 
 class _TermEditor:
     def __init__(self, draft: Draft) -> None:
-        self.draft, self.texts = draft, TextEditor(draft)
+        self.draft = draft
         self.key_columns = {key: draft.roles.index(role) for key, role in key_roles(draft.roles).items()}
-        self.parent_columns = draft.columns("parent")
-        if draft.layout.is_template:  # its other columns of classes state types, equivalence or facts
-            plain = [
-                column for column in self.parent_columns if draft.layout.header[column].startswith(("SC %", "C %"))
-            ]
-            self.parent_columns = plain or self.parent_columns
-        self.lines: dict[str, list[int]] = defaultdict(list)
+        self.lines: dict[str, list[int]] = {}  # of each term that has rows
         for line in draft.cells:
-            self.lines[draft.cell(line, self.key_columns["id"])].append(line)
-        self.lines = {term: lines for term, lines in self.lines.items() if term in draft.before.entities.numbers}
-        rows = keyed(draft.rows.filter(pl.col(key_roles(draft.roles)["id"]) != ""), draft.name)
-        self.parents = Parents(rows if self.parent_columns else rows.with_columns(parent=[""]))
-        self.label_counts = Counter(draft.after.entities.labels)
-        self._learn_style()
-
-    def _learn_style(self) -> None:
-        draft = self.draft
-        lines = [line for own in self.lines.values() for line in own]
-        cells = Counter(draft.cell(line, column) for line in lines for column in self.parent_columns[:1])
-        names = {cell: self.parents.names_in(cell) for cell in cells}
-        self.no_parent = next((cell for cell, _ in cells.most_common() if not names[cell]), None)
-        self.model_list = next((cell for cell in cells if len(names[cell]) > 1), "")
-        is_label = [name not in draft.before.entities.numbers for own in names.values() for name in own]
-        self.names_by_label = "label" in self.key_columns and 2 * sum(is_label) > len(is_label)
-        self.order = draft.order_by([*self.key_columns.values(), *self.parent_columns[:1]])
-        rows = sorted((lines[0], _levels(term, draft)) for term, lines in self.lines.items())
-        self.tree = TreeOrder(rows) if not self.order.sort_key and is_tree_order([own for _, own in rows]) else None
+            if (term := draft.cell(line, self.key_columns["id"])) in draft.before.entities.numbers:
+                self.lines.setdefault(term, []).append(line)
+        self.texts = TextCells(draft)
+        self.parents = ParentCells(draft, (line for lines in self.lines.values() for line in lines))
+        self.order = draft.order_by([*self.key_columns.values(), *self.parents.columns[:1]])
+        rows = [] if self.order.sort_key else [(lines[0], _levels(term, draft)) for term, lines in self.lines.items()]
+        self.tree = TreeOrder(rows) if is_tree_order([levels for _, levels in rows]) else None
 
     def edit(self) -> None:
-        draft, changes = self.draft, self.draft.changes
-        lost: dict[str, list[str]] = defaultdict(list)
-        gained: dict[str, list[str]] = defaultdict(list)
-        for edges, parents in ((changes.removed, lost), (changes.added, gained)):
-            for child, relation, parent in edges:
-                if relation != IS_A_ID:
-                    raise NotInPlace("it has no column for facts")
-                parents[child].append(parent)
-        changed = {change.id: change for change in changes.terms}
+        draft = self.draft
+        lost, gained = _parents_by_child(draft.changes.removed), _parents_by_child(draft.changes.added)
+        changed = {change.id: change for change in draft.changes.terms}
         for term, lines in self.lines.items():
             if term not in draft.after.entities.numbers:
                 for line in lines:
                     draft.grid.delete(line)
                 continue
-            lines = self._change_parents(term, lines, lost[term], gained[term])
-            for line in lines if term in changed or term in draft.renamed else []:
-                self._change_name(term, line)
+            unplaced = gained[term]
+            lines = self._without(self._replace_parents(lines, lost[term], unplaced), lines)
+            self._fill_free_cells(lines[:1], unplaced)
+            if term in changed or term in draft.renamed:
+                self._change_name(term, lines)
             if term in changed:
                 self.texts.change(changed[term], lines)
-            self._add_rows(term, gained.pop(term), lines)
+            self._add_rows(term, unplaced, lines)
         for term, degree in zip(draft.after.entities.ids, draft.after.degrees, strict=True):
-            is_new_root = term in changed and (self.no_parent is not None or changed[term].label_changed)
-            has_text = term in changed and any(self.texts.cells_of(term).values())
-            if term not in self.lines and (gained[term] or not degree or is_new_root or has_text):
+            if term not in self.lines and (gained[term] or not degree or self._needs_row(changed.get(term))):
                 self._add_rows(term, gained[term] or [""], [])
 
-    def _change_name(self, term: str, line: int) -> None:
-        draft = self.draft
-        draft.set(line, self.key_columns["id"], draft.written_id(term))
-        column, old_label = self.key_columns.get("label"), draft.before.entities.label_of(term)
-        if column is not None and draft.label(term) != old_label:
-            draft.set(line, column, draft.label(term))
+    def _needs_row(self, change: TermChange | None) -> bool:
+        """Whether a root that its children's rows name needs one of its own."""
+        if change is None:
+            return False
+        has_text = change.label_changed or any(self.texts.of_new_row(change.id).values())
+        return has_text or self.parents.root_mark is not None
 
-    def _change_parents(self, term: str, lines: list[int], lost: list[str], gained: list[str]) -> list[int]:
-        """A gained parent takes a lost one's place, or a free cell, and leaves `gained`. Returns the rows that stay."""
-        draft, emptied = self.draft, []
+    def _change_name(self, term: str, lines: list[int]) -> None:
+        draft = self.draft
         for line in lines:
-            for column in self.parent_columns:
-                cell = draft.cell(line, column)
-                old = self.parents.names_in(cell)
-                new = list(self._replaced(old, lost, gained))
-                if new != old:
-                    draft.set(line, column, self._parent_cell(new, cell, column))
-                    emptied += [] if new or len(self.parent_columns) > 1 else [line]
-        for column in self.parent_columns if gained else []:
-            cell = draft.cell(lines[0], column)
-            if not (old := self.parents.names_in(cell)) or self.model_list:
-                taken = [gained.pop(0) for _ in (list(gained) if self.model_list else gained[:1])]
-                draft.set(lines[0], column, self._parent_cell([*old, *map(self._name, taken)], cell, column))
-        if draft.layout.header and emptied == lines:
-            emptied = emptied[1:]  # the term is now a root
-        for line in emptied:
-            if not self._has_text_of_its_own(line, [own for own in lines if own not in emptied]):
-                draft.grid.delete(line)
-                lines = [own for own in lines if own != line]
-        return lines
+            draft.set(line, self.key_columns["id"], draft.written_id(term))
+            if "label" in self.key_columns and draft.label(term) != draft.before.entities.label_of(term):
+                draft.set(line, self.key_columns["label"], draft.label(term))
 
-    def _replaced(self, names: list[str], lost: list[str], gained: list[str]) -> Iterator[str]:
+    def _replace_parents(self, lines: list[int], lost: list[str], unplaced: list[str]) -> list[int]:
+        """Parents from `unplaced` take the places of lost ones. Returns the rows that are left without any."""
+        emptied = []
+        for line, column in product(lines, self.parents.columns):
+            cell = self.draft.cell(line, column)
+            old = self.parents.names_in(cell)
+            new = list(self._replaced(old, lost, unplaced))
+            if new != old:
+                self.draft.set(line, column, self.parents.cell(new, column, cell))
+                if not new and len(self.parents.columns) == 1:
+                    emptied.append(line)
+        return emptied
+
+    def _replaced(self, names: list[str], lost: list[str], unplaced: list[str]) -> Iterator[str]:
         for name in names:
-            [parent, *_] = self.parents.ids_of(name.strip("'") if self.draft.layout.is_template else name)
-            if parent in lost:
-                yield from [self._name(gained.pop(0))] if gained else []
-            elif parent in self.draft.renamed or (name != parent and self._label_is_outdated(parent, name)):
-                yield self._name(parent)
+            parent = self.parents.id_of(name)
+            if parent not in lost:
+                yield self.parents.name_for(parent) if self.parents.is_outdated(name) else name
+            elif unplaced:
+                yield self.parents.name_for(unplaced.pop(0))
+
+    def _without(self, emptied: list[int], lines: list[int]) -> list[int]:
+        """Delete the emptied rows, and return the rest. A new root keeps one, and so does text that no other has."""
+        draft = self.draft
+        kept = [line for line in lines if line not in emptied] or (lines[:1] if draft.layout.header else [])
+        texts = [column for column, role in enumerate(draft.roles) if role not in ("parent", "confidence", SKIP)]
+        held = {(column, draft.cell(line, column)) for line in kept for column in texts} if emptied else set()
+        for line in set(emptied).difference(kept):
+            if kept and any(draft.cell(line, at) and (at, draft.cell(line, at)) not in held for at in texts):
+                kept.append(line)
             else:
-                yield name
+                draft.grid.delete(line)
+        return sorted(kept)
 
-    def _label_is_outdated(self, parent: str, name: str) -> bool:
-        draft = self.draft
-        was_label = parent in draft.before.entities.numbers and name.strip("'") == draft.before.entities.label_of(
-            parent
-        )
-        return was_label and self._unique_label(parent) != name.strip("'")
-
-    def _has_text_of_its_own(self, line: int, others: list[int]) -> bool:
-        draft = self.draft
-        columns = [column for column, role in enumerate(draft.roles) if role not in ("parent", "confidence", "-")]
-        own = ((column, draft.cell(line, column)) for column in columns)
-        return bool(others) and any(
-            cell and all(cell != draft.cell(at, column) for at in others) for column, cell in own
-        )
+    def _fill_free_cells(self, lines: list[int], unplaced: list[str]) -> None:
+        """Parents from `unplaced` go into empty cells, or join a cell where the table lists several."""
+        for line, column in product(lines, self.parents.columns):
+            cell = self.draft.cell(line, column)
+            names = self.parents.names_in(cell)
+            while unplaced and (self.parents.model_list or not names):
+                names = [*names, self.parents.name_for(unplaced.pop(0))]
+                self.draft.set(line, column, self.parents.cell(names, column, cell))
 
     def _add_rows(self, term: str, parents: list[str], lines: list[int]) -> None:
         """A row for each parent, or one for all where the table lists them. They copy the term's first row."""
         draft = self.draft
         if not parents:
             return
-        texts = {"id": draft.written_id(term), "label": draft.label(term)}
-        values = {at: texts[key] for key, at in self.key_columns.items()} | self.texts.cells_of(term)
-        values = dict(enumerate(draft.cells[lines[0]])) | dict.fromkeys(self.parent_columns, "") if lines else values
-        for group in [parents] if self.model_list else [[parent] for parent in parents]:
-            names = [self._name(parent) for parent in group if parent]
-            values |= {column: self._parent_cell(names, "", column) for column in self.parent_columns[:1]}
-            values |= confidence_cell(draft, (term, IS_A_ID, group[0])) if group[0] else {}
+        if lines:
+            values = dict(enumerate(draft.cells[lines[0]])) | dict.fromkeys(self.parents.columns, "")
+        else:
+            names = {"id": draft.written_id(term), "label": draft.label(term)}
+            values = {column: names[key] for key, column in self.key_columns.items()} | self.texts.of_new_row(term)
+        for group in [parents] if self.parents.model_list else [[parent] for parent in parents]:
+            written = [self.parents.name_for(parent) for parent in group if parent]
+            values |= {column: self.parents.cell(written, column) for column in self.parents.columns[:1]}
+            if written:
+                values |= confidence_cell(draft, (term, IS_A_ID, group[0]))
             draft.grid.insert(self._position(term, lines, values), values)
 
     def _position(self, term: str, lines: list[int], values: dict[int, str]) -> Position:
         if lines:
-            return Position(lines[-1], rank=(-len(self.draft.cells),))
+            return Position(lines[-1])
         return self.tree.position(_levels(term, self.draft)) if self.tree else self.order.position(values)
 
-    def _parent_cell(self, names: list[str], old_cell: str, column: int) -> str:
-        if not names:
-            return (self.no_parent or "") if column == self.parent_columns[0] else ""
-        model = old_cell if len(self.parents.names_in(old_cell)) > 1 else self.model_list
-        return joined_like(names, model, _SEPARATORS) if model else names[0]
 
-    def _name(self, parent: str) -> str:
-        return (self.names_by_label and self._unique_label(parent)) or self.draft.written_id(parent)
-
-    def _unique_label(self, term: str) -> str:
-        """Its label if that can stand for it, or else an empty text."""
-        label, names = self.draft.label(term), self.draft.after.entities
-        return label if self.label_counts[label] == 1 and label not in names.numbers else ""
+def _parents_by_child(edges: list[Edge]) -> dict[str, list[str]]:
+    parents = defaultdict(list)
+    for child, relation, parent in edges:
+        if relation != IS_A_ID:
+            raise NotInPlace("it has no column for facts")
+        parents[child].append(parent)
+    return parents
 
 
 def _levels(term: str, draft: Draft) -> Levels:
