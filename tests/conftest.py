@@ -13,6 +13,7 @@ from hypothesis import settings
 import taxokg
 from taxokg import cli
 from taxokg.text import cache
+from taxokg.text.encoder import ENGLISH_MODEL, TextEncoder
 
 # Runs on a GPU do not repeat exactly, so only the tests of devices use one.
 if not os.environ.get("TAXOKG_TEST_GPU"):
@@ -83,6 +84,11 @@ def own_phrase_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(cache, "user_cache_path", lambda *_, **__: folder)
         yield folder
+
+
+@pytest.fixture(scope="session")
+def english():
+    return TextEncoder.fetch(ENGLISH_MODEL)
 
 
 @pytest.fixture(scope="session")

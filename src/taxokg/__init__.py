@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from taxokg.config import Config
     from taxokg.errors import InputError
     from taxokg.formats.loading import load
-    from taxokg.formats.operations import align, convert, inspect, split
+    from taxokg.formats.operations import convert, inspect, split
     from taxokg.kb.graph import Dataset, KnowledgeBase
     from taxokg.metagraph.operations import build_metagraph, similar
     from taxokg.model import Model
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from taxokg.review.server.app import serve
     from taxokg.review.updating import update
     from taxokg.tasks.complete import complete
+    from taxokg.tasks.duplicates import deduplicate
     from taxokg.tasks.evaluate import evaluate
+    from taxokg.tasks.match import align, match
     from taxokg.train import train
 
 __all__ = [
@@ -30,10 +32,12 @@ __all__ = [
     "build_metagraph",
     "complete",
     "convert",
+    "deduplicate",
     "evaluate",
     "export",
     "inspect",
     "load",
+    "match",
     "serve",
     "similar",
     "split",
@@ -48,7 +52,9 @@ _HOMES = {
     "InputError": "errors",
     "KnowledgeBase": "kb.graph",
     "Model": "model",
-    "align": "formats.operations",
+    "align": "tasks.match",
+    "match": "tasks.match",
+    "deduplicate": "tasks.duplicates",
     "build_metagraph": "metagraph.operations",
     "similar": "metagraph.operations",
     "complete": "tasks.complete",

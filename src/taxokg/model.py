@@ -24,6 +24,7 @@ from taxokg.formats.loading import Data, load
 from taxokg.formats.queries import Request, Terms, listed, read_requests
 from taxokg.formats.stored import kb_files, kb_from_files
 from taxokg.kb.graph import IS_A, Dataset, KnowledgeBase
+from taxokg.matching.matcher import Matcher
 from taxokg.naming import OPEN, Naming
 from taxokg.queries import Options, Result, Results, answer_queries, number_queries
 from taxokg.requests import number_requests
@@ -134,6 +135,11 @@ class Model:
 
     def _description(self) -> dict[str, Any]:
         return {"config": self.config.model_dump(), "validation": self.validation, "history": self.history}
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        """Tells whether a name is one that the knowledge base has already."""
+        return Matcher(self.kb, embeddings=self.network.text_embeddings if self.network else None)
 
     @cached_property
     def _own_scorer(self) -> Scorer:

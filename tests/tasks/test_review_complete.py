@@ -12,7 +12,6 @@ from taxokg.kb.vocabulary import Details
 from taxokg.review.workspace import Workspace
 from taxokg.tasks import suggestions as suggesting
 from taxokg.tasks.complete import complete
-from taxokg.tasks.duplicates import likely_duplicates
 
 
 @pytest.fixture
@@ -85,26 +84,8 @@ def test_terms_get_parents_from_any_model_even_past_many_rejections(tmp_path):
         complete(folder)
 
 
-def test_duplicates_come_from_text_and_from_structure():
-    spellings = [
-        "colour",
-        "colours",
-        "ascending colon",
-        "descending colon",
-        "vitamin b1",
-        "vitamin b2",
-        "T-shirt",
-        "t shirt",
-    ]
-    kb = knowledge_base([(name, "is_a", "thing") for name in spellings])
-    assert {edge[::2] for edge in likely_duplicates(kb)} == {("colour", "colours"), ("T-shirt", "t shirt")}
-    twins = [(twin, "borders", other) for twin in ("Q1", "Q2") for other in ("Q7", "Q8", "Q9")]
-    opaque = replace(knowledge_base([*twins, ("Q3", "borders", "Q7")]), has_text=False)
-    assert list(likely_duplicates(opaque)) == [("Q1", "same_as", "Q2")]
-
-
 def test_a_dismissed_duplicate_stays_away(folder):
-    pair = ("tiurf1 fruit", "same_as", "tiurf1-fruit")
+    pair = ("tiurf1-fruit", "same_as", "tiurf1 fruit")  # the one with more edges is kept
     assert edges(complete(folder, kind="duplicates"))[0] == pair
     Workspace(folder).decide(reject=[pair[::-1]])
     assert pair not in edges(complete(folder, kind="duplicates"))

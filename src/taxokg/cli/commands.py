@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 import taxokg
-from taxokg.cli import STARTED, data_commands, display, review_commands
+from taxokg.cli import STARTED, data_commands, display, match_command, review_commands
 from taxokg.cli.options import (
     Candidates,
     Columns,
@@ -171,6 +171,7 @@ app.command()(review_commands.serve)
 app.command()(review_commands.update)
 app.command()(review_commands.edits)
 app.command()(review_commands.export)
+app.command()(match_command.match)
 app.command()(data_commands.inspect)
 app.command()(data_commands.convert)
 app.command()(data_commands.split)

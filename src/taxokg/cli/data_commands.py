@@ -9,6 +9,7 @@ from typer.core import TyperCommand
 
 import taxokg
 from taxokg.cli import display
+from taxokg.cli.match_command import TextModel
 from taxokg.cli.options import Columns, Encoding, IsA, Json, Language, NewFolder, Seed, Sources, Top
 from taxokg.errors import InputError
 
@@ -88,6 +89,8 @@ def align(
     min_entity: Annotated[int, Option(min=1, metavar="N", help="Fewest facts about an entity.")] = 2,
     min_relation: Annotated[int, Option(min=1, metavar="N", help="Fewest facts with a relation.")] = 1,
     sample: Annotated[float, Option(metavar="SHARE", help="Share of the matching facts to keep.")] = 1.0,
+    join: Annotated[str, Option(metavar="strings|model", help="By equal names, or by likely ones too.")] = "strings",
+    text_model: TextModel = None,
     seed: Seed = 0,
     columns: Columns = None,
     is_a: IsA = None,
@@ -96,6 +99,7 @@ def align(
 ) -> None:
     """Build a benchmark folder from taxonomies and open triples."""
     thresholds: dict[str, Any] = {"min_concept": min_concept, "min_entity": min_entity, "min_relation": min_relation}
+    joining: dict[str, Any] = {"join": join, "text_model": text_model}
     aligned = taxokg.align(
         taxonomy,
         facts,
@@ -103,6 +107,7 @@ def align(
         sample=sample,
         seed=seed,
         **thresholds,
+        **joining,
         columns=columns,
         is_a=is_a,
         encoding=encoding,

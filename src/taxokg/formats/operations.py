@@ -1,4 +1,4 @@
-"""What can be done from data to data: inspect it, convert it, split it, and align two sources."""
+"""What can be done from data to data: inspect it, convert it, and split it."""
 
 import logging
 import os
@@ -11,7 +11,6 @@ from taxokg.formats.loading import Data, load
 from taxokg.formats.output import new_folder
 from taxokg.formats.reading import Reading
 from taxokg.formats.writing import require_writable, write
-from taxokg.kb.alignment import aligned
 from taxokg.kb.graph import Dataset, KnowledgeBase
 from taxokg.kb.splits import split_edges
 from taxokg.kb.statistics import statistics
@@ -67,25 +66,3 @@ def split(
         with new_folder(Path(output)) as folder:
             write_benchmark(parts, folder)
     return parts
-
-
-def align(
-    taxonomy: Data,
-    facts: Data,
-    output: Output = None,
-    *,
-    min_concept: int = 3,
-    min_entity: int = 2,
-    min_relation: int = 1,
-    sample: float = 1.0,
-    seed: int = 0,
-    **reading: Unpack[Reading],
-) -> Dataset:
-    """Join a taxonomy and open triples by string match, drop rare names, and split the result as the paper does."""
-    pairs = load(taxonomy, **reading).whole()
-    triples = load(facts, find_is_a=False, encoding=reading.get("encoding"), language=reading.get("language")).whole()
-    if not len(pairs.taxonomy):
-        raise InputError("The taxonomy has no is-a edges. Give rows of child and parent, or triples with is_a.")
-    if strays := len(pairs.facts) + len(triples.taxonomy):
-        log.warning("Left out %d edge(s): facts in the taxonomy's files, or a taxonomy in the facts' files.", strays)
-    return split(aligned(pairs, triples, min_concept, min_entity, min_relation, sample, seed), output, seed=seed)

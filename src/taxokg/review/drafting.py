@@ -196,6 +196,9 @@ class Draft:
         if self.find(tail, is_relation) is None and self.find(head, is_relation) is not None:
             head, tail = tail, head
         into, term = self.find_or_add(tail, is_relation), self.find(head, is_relation)
+        was_merged = any(self.after.current_id(name, is_relation) != name for name in (head, tail))
+        if term == into and was_merged and head not in self._requests:
+            return  # other pairs have joined the two already
         if term is not None and (term != into or head not in self._requests):
             self.record(edits.Merge(term, into, is_relation=is_relation))
             return

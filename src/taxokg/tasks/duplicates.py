@@ -1,117 +1,163 @@
-"""Pairs of entities that may be one thing: they read alike, or stand in the same places in the graph."""
+"""Entities that may be one thing, and relations that may be: as suggestions, or merged above a threshold."""
 
-import re
-from collections import defaultdict
-from difflib import SequenceMatcher
-from itertools import pairwise
+import logging
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import takewhile
+from typing import Unpack
 
 import numpy as np
-from scipy.sparse import csr_array, triu
+import polars as pl
 
-from taxokg.arrays import Ints, Reals
+from taxokg.arrays import Ints
+from taxokg.errors import InputError
+from taxokg.formats.loading import Data, load
+from taxokg.formats.reading import Reading
+from taxokg.formats.tables.writing import edge_table
+from taxokg.kb.edited import EditedKB
+from taxokg.kb.edits import SAME_AS, SAME_RELATION_AS, KeepApart, Merge
 from taxokg.kb.graph import Edge, KnowledgeBase
-from taxokg.kb.taxonomy import near_duplicates
-from taxokg.metagraph.affinity import Hypergraph
+from taxokg.matching.duplicates import ScoredPairs, find_duplicates
+from taxokg.matching.matcher import Matcher
+from taxokg.matching.reasons import reasons
+from taxokg.matching.terms import Terms
 from taxokg.scorer import Reason
+from taxokg.text.embeddings import texts
+from taxokg.text.language import encoder_for
 
-SAME_AS = "same_as"
+log = logging.getLogger("taxokg")
 
-_SAME_LABEL, _SPELLING, _SHARED_SYNONYM = 0.95, 0.8, 0.6  # how much each sign in the text says
-_AFFINITY = 0.4  # how much the same places say: siblings often have them
-_LEAST_OVERLAP = 0.5  # of trigrams, before two names are compared letter by letter
-_LEAST_RATIO = 0.88  # of letters that match, in the words that differ
-_LEAST_AFFINITY = 0.9  # for a pair whose names say nothing
-_SMALL = 8  # members of a hyperedge: sharing a larger one says little, and makes many pairs
-_FEWEST_SHARED = 3
+_LEAST_PROBABILITY = 0.02
+_MOST_RELATION_PAIRS = 50  # in a list of both kinds, which the phrases of open triples would swamp
 
 
-def likely_duplicates(kb: KnowledgeBase) -> dict[Edge, list[Reason]]:
-    """Each pair as an edge with the relation `SAME_AS`, with its reasons, most likely first."""
-    hypergraph = Hypergraph.of(kb)
-    names = [" ".join(re.findall(r"[^\W_]+|[+#]", label.casefold())) for label in kb.entities.labels]
-    memberships = hypergraph.incidence().T.tocsr()
-    namesakes = _namesakes(kb) if kb.has_text else {}
-    found = [np.array(list(namesakes), np.int64).reshape(-1, 2), _sharing_places(hypergraph, memberships)]
-    pairs = np.unique(np.sort(np.concatenate(found + (_close_in_order(names) if kb.has_text else []))), axis=0)
-    # The metagraph's affinity sums the weights of the shared hyperedges. As a cosine it is 1 for the same places.
-    affinities = _cosines(csr_array(memberships * np.sqrt(hypergraph.weights)), pairs)
-    shared = (memberships[pairs[:, 0]] * memberships[pairs[:, 1]]).sum(axis=1)
-    affinities *= np.minimum(shared / _FEWEST_SHARED, 1)  # two leaves of one parent are not alike for that alone
-    close = _cosines(_trigrams(names), pairs) >= _LEAST_OVERLAP
-    links, rows = kb.with_edges(kb.edges * np.array([1, 0, 1])), np.insert(pairs, 1, 0, axis=1)  # of whatever relation
-    linked = links.states(rows) | links.states(rows[:, ::-1])
+class Duplicates:
+    """The likely pairs of one knowledge base, best first. A pair is an edge whose head would merge into its tail."""
 
-    duplicates = {}
-    for row, (first, second) in enumerate(pairs.tolist()):
-        affinity = float(affinities[row])
-        if (first, second) in namesakes:
-            text, wording = namesakes[first, second]
-        elif linked[row]:
-            continue  # an edge between two entities tells them apart
-        else:
-            text = _likeness(names[first], names[second]) if kb.has_text and close[row] else 0
-            wording = "Their names differ by a few letters."
-        if text or affinity >= _LEAST_AFFINITY:
-            reasons = [Reason(wording, text, [])] if text else []
-            if shared[row]:
-                wording = f"Edges in common: {shared[row]:.0f} (affinity {affinity:.2f})."
-                reasons.append(Reason(wording, _AFFINITY * affinity, []))
-            duplicates[kb.entities.ids[first], SAME_AS, kb.entities.ids[second]] = reasons
-    return dict(sorted(duplicates.items(), key=lambda pair: -sum(reason.weight for reason in pair[1])))
+    def __init__(self, matcher: Matcher) -> None:
+        self._scored = dict(zip((SAME_AS, SAME_RELATION_AS), find_duplicates(matcher), strict=True))
+        self._rows: dict[Edge, int] = {}
+        self.ranked: list[tuple[Edge, float]] = []
+        for relation, scored in self._scored.items():
+            self._add(relation, scored)
+        self.ranked.sort(key=lambda pair: -pair[1])
+
+    def _add(self, relation: str, scored: ScoredPairs) -> None:
+        terms, rows = scored.comparison.left, np.flatnonzero(scored.probabilities >= _LEAST_PROBABILITY)
+        ids, pairs = terms.vocabulary.ids, scored.comparison.pairs[rows]
+        pairs = np.take_along_axis(pairs, np.argsort(_standing(terms)[pairs], axis=1), axis=1)
+        for row, (merged, kept) in zip(rows.tolist(), pairs.tolist(), strict=True):
+            self._rows[edge := (ids[merged], relation, ids[kept])] = row
+            self.ranked.append((edge, float(scored.probabilities[row])))
+
+    def undecided(
+        self, edited: EditedKB, relations: Collection[str], entities: Collection[str] | None, min_probability: float
+    ) -> Iterator[tuple[Edge, float, Edge]]:
+        """The open pairs, best first: each as it reads after the merges so far, its probability, and as it was found.
+
+        `relations` chooses among the two kinds, and `entities` keeps the pairs with an end among them.
+        """
+        given, room = set(), len(self.ranked) if SAME_AS not in relations else _MOST_RELATION_PAIRS
+        for found, probability in takewhile(lambda pair: pair[1] >= min_probability, self.ranked):
+            is_relation = found[1] == SAME_RELATION_AS
+            if found[1] not in relations or (is_relation and not room):
+                continue
+            if entities is not None and (is_relation or not any(end in entities for end in found[::2])):
+                continue
+            head, tail = (edited.current_id(end, is_relation) for end in found[::2])
+            edge, names = (head, found[1], tail), edited.names(is_relation)
+            are_current = all(end in names and not names.details(end).obsolete for end in (head, tail))
+            if are_current and edge not in given and not edited.is_decided(edge):
+                given |= {edge, edge[::-1]}
+                room -= is_relation
+                yield edge, probability, found
+
+    def reasons(self, edges: list[Edge]) -> list[list[Reason]]:
+        found: dict[Edge, list[Reason]] = {}
+        for relation, scored in self._scored.items():
+            own = [edge for edge in edges if edge[1] == relation]
+            rows = np.array([self._rows[edge] for edge in own], np.int64)
+            found.update(zip(own, reasons(scored.comparison, rows), strict=True))
+        return [found[edge] for edge in edges]
 
 
-def _namesakes(kb: KnowledgeBase) -> dict[tuple[int, int], tuple[float, str]]:
-    """Entities that go by one name, each paired with the next, with how much that says and its wording."""
-    names, owners = kb.entities, defaultdict(set)
-    texts = zip(names.ids, names.labels, names.synonyms, strict=True)
-    for entity, text in ((name, text.lower()) for name, label, more in texts for text in (label, *more)):
-        owners[text].add(names.numbers[entity])
-    by_synonym = {
-        pair: (_SHARED_SYNONYM, f"Both are called “{text}”.")
-        for text, numbers in owners.items()
-        for pair in pairwise(sorted(numbers))
+def _standing(terms: Terms) -> Ints:
+    """A rank for each term. Of two, the higher one is kept: it has a definition, or more edges, or came first."""
+    uses = terms.kb.relation_counts if terms.of_relations else terms.kb.degrees
+    is_defined = [bool(details.definition) for details in terms.details]
+    return np.argsort(np.lexsort((-np.arange(len(terms)), uses, is_defined)))
+
+
+@dataclass(frozen=True)
+class Deduplicated:
+    kb: KnowledgeBase
+    entities: dict[str, str]  # for the id of each merged entity, the id that was kept
+    relations: dict[str, str]
+    merges: pl.DataFrame  # head, relation, tail, probability and evidence of each pair that was merged
+
+    @property
+    def edges(self) -> pl.DataFrame:
+        return edge_table(self.kb, with_predicates=False)
+
+
+def deduplicate(
+    data: Data,
+    *,
+    min_probability: float = 0.5,
+    keep_apart: Iterable[tuple[str, str]] = (),
+    text_model: str | None = None,
+    **reading: Unpack[Reading],
+) -> Deduplicated:
+    """Merge the entities, and the relations, that are one thing with at least `min_probability`. Nothing is trained.
+
+    No chain of merges joins a pair of names in `keep_apart`, or makes a cycle.
+    """
+    if not _LEAST_PROBABILITY <= min_probability <= 1:
+        raise InputError(f"The least probability must be from {_LEAST_PROBABILITY} to 1.")
+    kb = load(data, **reading).whole()
+    edited = EditedKB(kb)
+    for pair in keep_apart:
+        edited.apply(_keep_apart(kb, pair))
+    duplicates = Duplicates(Matcher(kb, encoder_for(texts(kb.entities), text_model)[1]))
+    merged = {edge: chance for edge, chance in duplicates.ranked if chance >= min_probability and _merge(edited, edge)}
+
+    def kept_ids(ids: tuple[str, ...], is_relation: bool) -> dict[str, str]:
+        return {name: kept for name in ids if name and (kept := edited.current_id(name, is_relation)) != name}
+
+    evidence = (" ".join(reason.text for reason in own) for own in duplicates.reasons(list(merged)))
+    rows = [(*edge, chance, text) for (edge, chance), text in zip(merged.items(), evidence, strict=True)]
+    schema = {
+        "head": pl.String,
+        "relation": pl.String,
+        "tail": pl.String,
+        "probability": pl.Float64,
+        "evidence": pl.String,
     }
-    wording = "Their labels differ at most in case, accents, punctuation or a plural."
-    return by_synonym | {pair: (_SAME_LABEL, wording) for group in near_duplicates(names) for pair in pairwise(group)}
-
-
-def _likeness(first: str, second: str) -> float:
-    """How likely two names are spellings of one. Another word, a prefix or other digits make another thing."""
-    left, right = (
-        "".join(word for word in own.split() if word not in other.split())
-        for own, other in ((first, second), (second, first))
+    merges = pl.DataFrame(rows, schema, orient="row")
+    return Deduplicated(
+        edited.knowledge_base(), kept_ids(kb.entities.ids, False), kept_ids(kb.relations.ids, True), merges
     )
-    if left[:2] != right[:2] or re.findall(r"\d+", first) != re.findall(r"\d+", second):
-        return 0
-    ratio = SequenceMatcher(None, left, right).ratio()
-    return _SPELLING * ratio if ratio >= _LEAST_RATIO else 0
 
 
-def _sharing_places(hypergraph: Hypergraph, memberships: csr_array) -> Ints:
-    small = memberships[:, np.flatnonzero(np.diff(hypergraph.starts) <= _SMALL)]
-    shared = triu(small @ small.T, 1).tocoo()
-    return np.column_stack([shared.row, shared.col])[shared.data >= _FEWEST_SHARED].astype(np.int64)
+def _keep_apart(kb: KnowledgeBase, pair: tuple[str, str]) -> KeepApart:
+    if isinstance(pair, str) or len(pair) != 2:
+        raise InputError(f"keep_apart takes a list of pairs of names, and {pair!r} is no pair.")
+    for resolver, is_relation in ((kb.resolver, False), (kb.relation_resolver, True)):
+        one, other = map(resolver.find, pair)
+        if one is not None and other is not None:
+            return KeepApart(one, other, is_relation=is_relation)
+    raise InputError(f"{pair[0]!r} and {pair[1]!r} are not two entities or two relations of the data. Check the names.")
 
 
-def _close_in_order(names: list[str]) -> list[Ints]:
-    """Names that are neighbours when sorted forwards, backwards or word by word. A typo spoils only one order."""
-    keys = names, [name[::-1] for name in names], [" ".join(sorted(name.split())) for name in names]
-    orders = (np.array(sorted(range(len(names)), key=key.__getitem__), np.int64) for key in keys)
-    return [np.column_stack([order[:-gap], order[gap:]]) for order in orders for gap in (1, 2)]
-
-
-def _trigrams(names: list[str]) -> csr_array:
-    columns: dict[str, int] = {}
-    rows = [
-        {columns.setdefault(f" {name} "[start : start + 3], len(columns)) for start in range(len(name))}
-        for name in names
-    ]
-    starts = np.cumsum([0, *map(len, rows)])
-    cells = np.array([column for row in rows for column in row], np.int64)
-    return csr_array((np.ones(len(cells)), cells, starts), (len(names), len(columns) + 1))
-
-
-def _cosines(vectors: csr_array, pairs: Ints) -> Reals:
-    lengths = np.sqrt((vectors * vectors).sum(axis=1))
-    products = (vectors[pairs[:, 0]] * vectors[pairs[:, 1]]).sum(axis=1)
-    return products / np.maximum(lengths[pairs].prod(axis=1), 1e-30)
+def _merge(edited: EditedKB, edge: Edge) -> bool:
+    """Whether the pair, or what its ends have been merged into, could be merged."""
+    is_relation = edge[1] == SAME_RELATION_AS
+    term, into = (edited.current_id(end, is_relation) for end in edge[::2])
+    if term == into:
+        return False
+    try:
+        edited.apply(Merge(term, into, is_relation=is_relation))
+    except InputError as refusal:
+        log.info("%s", refusal)
+        return False
+    return True

@@ -14,7 +14,7 @@ from taxokg.errors import InputError
 from taxokg.formats.queries import ASKED
 from taxokg.formats.text import tidied_name
 from taxokg.kb.edited import EditedKB
-from taxokg.kb.edits import SAME_RELATION_AS
+from taxokg.kb.edits import SAME_AS, SAME_RELATION_AS
 from taxokg.kb.graph import IS_A, Edge, KnowledgeBase, Link
 from taxokg.kb.taxonomy import descendants
 from taxokg.kb.vocabulary import Term
@@ -23,7 +23,7 @@ from taxokg.queries import Answer
 from taxokg.review.rules import EdgeFilter
 from taxokg.scorer import Reason
 from taxokg.tasks.doubtful import doubtful_edges
-from taxokg.tasks.duplicates import likely_duplicates
+from taxokg.tasks.duplicates import Duplicates
 from taxokg.tasks.missing import explained, missing_edges
 
 Kind = Literal["missing", "parents", "facts", "doubtful", "duplicates"]
@@ -64,13 +64,16 @@ class Finder:
         self._locks: dict[Wanted, threading.Lock] = {}
         self._candidates: dict[Wanted, tuple[int, Candidates]] = {}  # with the number that was asked for
         self._evidence: dict[Edge, list[Reason]] = {}
+        self._duplicates: Duplicates | None = None
 
     def find(self, edited: EditedKB, wanted: Wanted, count: int, min_probability: float = 0) -> list[Suggestion]:
         """The best `count` suggestions that the rules and the decisions allow."""
         if wanted.kind not in get_args(Kind):
             raise InputError(f"There is no kind {wanted.kind!r}. Choose from: {', '.join(get_args(Kind))}.")
-        if min_probability and wanted.kind in ("doubtful", "duplicates"):
-            raise InputError(f"A least probability is for missing edges, not for the kind {wanted.kind}.")
+        if min_probability and wanted.kind == "doubtful":
+            raise InputError("A least probability is for missing edges and duplicates, not for the kind doubtful.")
+        if wanted.kind == "duplicates":
+            return self._find_duplicates(edited, wanted, count, min_probability)
         kb = self.model.kb
         relations, entities = _relations(kb, wanted), _entities(edited, kb, wanted)
         asked = max(2 * count, 0 if wanted.about else _FEWEST_ASKED)
@@ -90,15 +93,26 @@ class Finder:
             self._explain(kb, wanted.kind, [edge for edge, _ in chosen])
         return [Suggestion.of(edited, edge, chance, self._evidence[edge]) for edge, chance in chosen]
 
+    def _find_duplicates(self, edited: EditedKB, wanted: Wanted, count: int, least: float) -> list[Suggestion]:
+        kb, kinds = self.model.kb, (SAME_AS, SAME_RELATION_AS)
+        if not set(wanted.relations) <= set(kinds):
+            raise InputError(f"Duplicates have the relation {SAME_AS} or {SAME_RELATION_AS}, and no other.")
+        numbers = _entities(edited, kb, wanted)
+        entities = None if numbers is None else {kb.entities.ids[number] for number in numbers}
+        with self._locks.setdefault(Wanted("duplicates"), threading.Lock()):
+            duplicates = self._duplicates = self._duplicates or Duplicates(self.model.matcher)
+        chosen = list(islice(duplicates.undecided(edited, wanted.relations or kinds, entities, least), count))
+        evidence = duplicates.reasons([found for _, _, found in chosen])
+        return [
+            Suggestion.of(edited, edge, probability, reasons, unseen=False)
+            for (edge, probability, _), reasons in zip(chosen, evidence, strict=True)
+        ]
+
     def _ask(
         self, kb: KnowledgeBase, kind: Kind, count: int, relations: Ints | None, entities: Ints | None
     ) -> Candidates:
         if any(chosen is not None and not len(chosen) for chosen in (relations, entities)):
             return []
-        if kind == "duplicates":
-            pairs = dict(islice(likely_duplicates(kb).items(), count))
-            self._evidence.update(pairs)
-            return [(edge, None) for edge in pairs]
         if kind == "doubtful":
             rows, probabilities = doubtful_edges(self.model, count)
         else:
@@ -145,7 +159,7 @@ def _relations(kb: KnowledgeBase, wanted: Wanted) -> Ints | None:
     numbers = []
     for name in wanted.relations:
         number = kb.find_relation(tidied_name(name))
-        if number is None or wanted.kind == "duplicates":
+        if number is None:
             raise InputError(f"There are no {wanted.kind} suggestions with the relation {name!r}. Check its name.")
         numbers.append(number)
     chosen = np.unique(numbers) if numbers else np.arange(len(kb.relations))
@@ -176,13 +190,5 @@ def _rule(edited: EditedKB, kind: Kind) -> Callable[[Edge], bool]:
     """The model may be behind the log, and speak of edges and terms that are gone."""
     if kind == "doubtful":
         return lambda edge: edited.has(edge) and not edited.is_decided(edge)
-    if kind == "duplicates":
-
-        def is_open(edge: Edge) -> bool:
-            names = edited.names(edge[1] == SAME_RELATION_AS)
-            are_current = all(end in names and not names.details(end).obsolete for end in edge[::2])
-            return are_current and not edited.is_decided(edge)
-
-        return is_open
     edge_filter = EdgeFilter(edited)
     return lambda edge: edited.has_term(edge[0]) and edited.has_term(edge[2]) and edge_filter.admit(edge)

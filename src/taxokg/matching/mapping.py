@@ -1,0 +1,110 @@
+"""Map the terms of one taxonomy to those of another."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from taxokg.arrays import Ints, Reals
+from taxokg.kb.graph import KnowledgeBase
+from taxokg.kb.taxonomy import depths, parents
+from taxokg.matching import search
+from taxokg.matching.comparison import LIKELY, Comparison, at_most_one
+from taxokg.matching.graph_features import Surroundings
+from taxokg.matching.network import BROADER
+from taxokg.matching.reasons import reasons
+from taxokg.matching.terms import PhraseVectors, Terms
+
+_SURE = 0.9  # what a second source term needs, to be the same as a target term that is taken
+_ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class Counterpart:
+    source: int
+    target: int
+    is_same: bool  # else the target term is above the source term
+    probability: float
+    explanation: str
+
+
+def counterparts(source: KnowledgeBase, target: KnowledgeBase, phrases: PhraseVectors) -> list[Counterpart]:
+    """For each source term, the target term that it is, or else the nearest one above it, if there is one.
+
+    Equal labels give the first matches. Each round then scores all pairs by how their relatives were matched.
+    """
+    comparison = compare(source, target, phrases)
+    matched = equal_labels(comparison)
+    for _ in range(_ROUNDS):
+        look_at_relatives(comparison, matched, phrases)
+        same = at_most_one(comparison.probabilities(), comparison.pairs[:, 0])
+        matched = assigned(comparison, same)
+
+    rows = matched[matched >= 0]
+    found = {}
+    for row, why in zip(rows.tolist(), reasons(comparison, rows), strict=True):
+        term, other = comparison.pairs[row].tolist()
+        found[term] = Counterpart(term, other, True, float(same[row]), " ".join(reason.text for reason in why))
+    _add_broader(found, comparison, same)
+    return [found[term] for term in sorted(found)]
+
+
+def compare(source: KnowledgeBase, target: KnowledgeBase, phrases: PhraseVectors) -> Comparison:
+    left, right = Terms(source), Terms(target)
+    vectors = search.term_vectors(left, phrases), search.term_vectors(right, phrases)
+    pairs = search.usable(search.by_text(left, right, *vectors), left, right)
+    corpus = max(right, left, key=lambda side: len(side.names) - len(side))  # the one with more synonyms
+    return Comparison("mapping", left, right, pairs, phrases, corpus)
+
+
+def equal_labels(comparison: Comparison) -> Ints:
+    """For each source term the row of its pair, where the two have a name that no rival has, or else -1."""
+    features = comparison.features
+    return assigned(comparison, np.minimum(features["left_rival_name"], features["right_rival_name"]))
+
+
+def assigned(comparison: Comparison, probabilities: Reals) -> Ints:
+    """For each source term the row of the pair that it gets, or -1. The most likely pairs choose first."""
+    matched, taken = np.full(len(comparison.left), -1), set()
+    order = np.argsort(-probabilities, kind="stable")
+    for row in order[probabilities[order] >= LIKELY].tolist():
+        term, other = comparison.pairs[row].tolist()
+        if matched[term] < 0 and (other not in taken or probabilities[row] >= _SURE):
+            matched[term] = row
+            taken.add(other)
+    return matched
+
+
+def look_at_relatives(comparison: Comparison, matched: Ints, phrases: PhraseVectors) -> None:
+    """A matched source term joins the group of its target term, and any other is a group by itself."""
+    left, right = comparison.left, comparison.right
+    groups, count = len(right) + np.arange(len(left)), len(right) + len(left)
+    groups[matched >= 0] = comparison.pairs[matched[matched >= 0], 1]
+    comparison.look_at_edges(
+        Surroundings.of_entities(left, groups, count, phrases),
+        Surroundings.of_entities(right, np.arange(len(right)), count, phrases),
+    )
+
+
+def _add_broader(found: dict[int, Counterpart], comparison: Comparison, same: Reals) -> None:
+    """From the top down, a term without a match takes its parent's counterpart, unless its name points elsewhere."""
+    source, pairs = comparison.left, comparison.pairs
+    broader = at_most_one(comparison.probabilities(BROADER), pairs[:, 0])
+    best = np.flatnonzero((search.ranks_within(pairs[:, 0], broader) == 0) & (broader >= LIKELY))
+    by_name = dict(zip(pairs[best, 0].tolist(), best.tolist(), strict=True))
+    has_no_match = 1 - np.bincount(pairs[:, 0], same, len(source))
+    target_depths = depths(comparison.right.kb)
+    for term in np.argsort(depths(source.kb), kind="stable").tolist():
+        if term in found or not source.in_use[term]:
+            continue
+        inherited = [found[parent] for parent in parents(source.kb, term) if parent in found]
+        nearest = max(
+            inherited, key=lambda own: (own.is_same, target_depths[own.target], own.probability), default=None
+        )
+        row = by_name.get(term)
+        if row is not None and (nearest is None or nearest.target != pairs[row, 1]):
+            explanation = f"Its name suggests a kind of “{comparison.right.labels[pairs[row, 1]].text}”."
+            found[term] = Counterpart(term, int(pairs[row, 1]), False, float(broader[row]), explanation)
+        elif nearest:
+            explanation = f"Its parent “{source.labels[nearest.source].text}” maps there."
+            probability = nearest.probability * max(float(has_no_match[term]), 1 - LIKELY)
+            found[term] = Counterpart(term, nearest.target, False, probability, explanation)
