@@ -2,14 +2,15 @@
 
 import logging
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import combinations, pairwise
 from typing import TypeVar
 
+from taxokg.formats.vocabulary import SUBCLASS, TYPE, edges_with_predicates
 from taxokg.kb.difference import OBSOLETE_MARK, Difference, TermChange
-from taxokg.kb.graph import KnowledgeBase
+from taxokg.kb.graph import IS_A_ID, Edge, KnowledgeBase
 from taxokg.kb.vocabulary import NO_DETAILS, distinct
 
 log = logging.getLogger("taxokg")
@@ -54,6 +55,27 @@ def _usual_mark(texts: Sequence[str]) -> str:
     """What most of these labels or definitions of obsolete terms start with, such as "obsolete ", or ""."""
     marks = [match[0] for text in texts if (match := OBSOLETE_MARK.match(text))]
     return most_common(marks, "") if 2 * len(marks) > len(texts) else ""
+
+
+def predicates_for(edges: Iterable[Edge], difference: Difference) -> dict[Edge, list[str]]:
+    """How to state new edges. A class stays a class and an instance an instance. A new term is like its siblings."""
+    of_child, of_parent = defaultdict(list), defaultdict(list)
+    for (child, relation, parent), predicates in edges_with_predicates(difference.before):
+        if relation == IS_A_ID:
+            of_child[child].append(tuple(predicates))
+            of_parent[parent].append(tuple(predicates))
+    usual = dict(edges_with_predicates(difference.after))
+    new_parents = {
+        tail for _, relation, tail in usual if relation == IS_A_ID
+    } - difference.before.entities.numbers.keys()
+
+    def chosen(edge: Edge) -> list[str]:
+        child, relation, parent = edge
+        habit = most_common(of_child[child] or of_parent[parent], ()) if relation == IS_A_ID else ()
+        predicates = list(habit) or usual[edge]
+        return [SUBCLASS] if TYPE in predicates and child in new_parents else predicates
+
+    return {edge: chosen(edge) for edge in edges}
 
 
 def warn_of_lost_definition(kb: KnowledgeBase, term: str) -> None:

@@ -86,6 +86,8 @@ def write(kb: KnowledgeBase, path: str | os.PathLike[str], terms: str | os.PathL
 def write_edited(unedited: KnowledgeBase, edited: KnowledgeBase, path: Path) -> None:
     """As `write`, but a file of the source's own format is the source with only the edits made."""
     source, kind = edited.provenance.source, ending(path)
+    if source is None and (edited.provenance.obo if kind == ".obo" else kind in _RDF and edited.provenance.namespace):
+        log.warning("%s: is written anew, as the model keeps no single source file to make the edits in.", path)
     if source is None or ending(Path(source.name)) != kind or kind not in (*_EDITORS, *_DELIMITED):
         write(edited, path)
         return

@@ -94,7 +94,8 @@ class Provenance:
 
     def of_a_part(self) -> Provenance:
         """Without the statements about the whole. An OBO header stays, as it declares what the terms use."""
-        return replace(self, rdf=(), obo=self.obo[:1], source=None)
+        # As under version 1, a logical definition stands although its edges are missing.
+        return replace(self, rdf=(), obo=self.obo[:1], source=None, reader_version=1)
 
 
 def _later(own: str, other: str) -> str:

@@ -15,6 +15,7 @@ import polars as pl
 from taxokg.errors import InputError
 from taxokg.formats.changes.writing import CHANGE_ENDINGS, write_changes
 from taxokg.formats.files import ending, is_gzipped
+from taxokg.formats.ontologies import with_inherited_schemes
 from taxokg.formats.output import write_file
 from taxokg.formats.tables.rows import joined_list
 from taxokg.formats.tables.writing import TABLES, edge_table, table_bytes, term_table
@@ -72,7 +73,9 @@ def export(
     edited = _with_reserved_ids(workspace, replayed.edited) if is_for_ontology else replayed.edited
     kb = edited.knowledge_base()
     if changes:
-        rows = write_changes(Difference.between(edited.source, kb), path, changes)
+        rows = write_changes(
+            Difference.between(edited.source, with_inherited_schemes(edited.source, kb)), path, changes
+        )
     elif with_kb:
         write_edited(edited.source, kb, path)
         rows = len(kb)

@@ -3,6 +3,7 @@
 import csv
 
 import pytest
+from fastapi.testclient import TestClient
 from kgcl_schema.datamodel import kgcl
 from kgcl_schema.grammar.parser import parse
 from ontology_files import EX, PREFIXES
@@ -10,6 +11,7 @@ from ontology_files import EX, PREFIXES
 import taxokg
 from taxokg import InputError
 from taxokg.kb.edits import AddEdge, AddSynonym, AddTerm, MarkObsolete, Move, RemoveSynonym, SetDefinition, SetLabel
+from taxokg.review.server.app import create_app
 from taxokg.review.workspace import Workspace
 
 OBO = """[Term]
@@ -118,6 +120,14 @@ def test_the_table_has_labels(zoo, tmp_path, run):
     assert len(table) == 13
 
 
+def test_the_server_gives_the_same_files(zoo, tmp_path):
+    client = TestClient(create_app(zoo), base_url="http://localhost:8000")
+    for ending, form in (("kgcl", None), ("tsv", "robot"), ("csv", "table")):
+        taxokg.export(zoo, tmp_path / f"changes.{ending}", changes=form)
+        reply = client.get("/api/export", params={"format": ending} | ({"changes": form} if form else {}))
+        assert reply.content == (tmp_path / f"changes.{ending}").read_bytes()
+
+
 def test_a_thesaurus_keeps_its_prefixes_predicates_and_language(tmp_path):
     source = f'{PREFIXES}@prefix zoo: <{EX}> . :otter a skos:Concept ; skos:prefLabel "Otter"@de ; skos:broader :tier .'
     model = reviewed(tmp_path, "zoo.ttl", source, AddTerm("Aal", f"{EX}aal"), AddEdge(f"{EX}aal", "is_a", f"{EX}tier"))
@@ -146,3 +156,19 @@ def test_refusals(tmp_path, name, options, message):
     with pytest.raises(InputError, match=message):
         taxokg.export(reviewed(tmp_path, "zoo.obo", OBO), tmp_path / name, **options)
     assert not (tmp_path / name).exists()
+
+
+def test_an_instance_stays_an_instance(tmp_path):
+    source = f"{PREFIXES}@prefix zoo: <{EX}> . :otter rdfs:subClassOf :mammal ."
+    source += " :mole rdfs:subClassOf :mammal . :tarka a :mole ."
+    model = reviewed(tmp_path, "zoo.ttl", source, Move(f"{EX}tarka", f"{EX}otter"))
+    taxokg.export(model, tmp_path / "changes.kgcl")
+    assert (tmp_path / "changes.kgcl").read_text().splitlines() == [
+        "delete edge zoo:tarka rdf:type zoo:mole",
+        "create edge zoo:tarka rdf:type zoo:otter",
+    ]
+    taxokg.export(model, tmp_path / "new.tsv", changes="robot")
+    assert rows(tmp_path / "new.tsv")[1:] == [
+        ["ID", "TYPE", "TI %"],
+        [f"{EX}tarka", "owl:NamedIndividual", f"<{EX}otter>"],
+    ]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import fastobo
 import pytest
 from conftest import knowledge_base
-from ontology_files import changed_lines, exported, loaded
+from ontology_files import changed_lines, exported, loaded, with_edits
 
 from taxokg.formats.writing import write, write_edited
 from taxokg.kb.edits import (
@@ -200,3 +200,10 @@ def test_what_an_older_reader_passed_over_is_not_taken_for_removed(tmp_path):
     write(replace(old, provenance=replace(kb.provenance, reader_version=1)), tmp_path / "out.obo")
     changed = changed_lines(OBO, (tmp_path / "out.obo").read_text())
     assert not [line for line in changed if re.match(r". (is_a|relationship|intersection_of):", line)]
+
+
+def test_a_file_of_some_edges_keeps_the_logical_definitions_of_their_terms(tmp_path, caplog):
+    kb = with_edits(loaded(tmp_path / "zoo.obo", OBO), AddEdge("ZOO:5", "is_a", "ZOO:4"))
+    write_edited(kb, kb.only(kb.rows([("ZOO:5", "is_a", "ZOO:4")])), tmp_path / "out.obo")
+    assert "intersection_of: lives_in SEA:1" in (tmp_path / "out.obo").read_text()
+    assert "keeps no single source file" in caplog.text and "logical definition" not in caplog.text

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterator
 
+from taxokg.formats.conventions import predicates_for
 from taxokg.formats.vocabulary import edges_with_predicates, short_name, stated_link
 from taxokg.kb.difference import Difference, TermChange
 from taxokg.kb.graph import Edge, KnowledgeBase
@@ -16,10 +17,12 @@ _APOSTROPHE = "\N{RIGHT SINGLE QUOTATION MARK}"
 def kgcl_commands(difference: Difference) -> list[str]:
     """In an order in which they apply: a term exists before its edges, and loses them before it is obsolete."""
     writer, terms = _KgclWriter(difference.after), difference.terms
+    gone = set(difference.removed)
+    removed = {edge: predicates for edge, predicates in edges_with_predicates(difference.before) if edge in gone}
     commands = [
         *(command for term in (*terms, *difference.relations) for command in writer.text_commands(term)),
-        *writer.edge_commands("delete edge", difference.before, difference.removed),
-        *writer.edge_commands("create edge", difference.after, difference.added),
+        *writer.edge_commands("delete edge", removed),
+        *writer.edge_commands("create edge", predicates_for(difference.added, difference)),
         *(command for term in terms for command in writer.obsolete_commands(term)),
         *(f"delete {writer.name(name)}" for name in difference.dropped_terms),
     ]
@@ -72,11 +75,10 @@ class _KgclWriter:
         elif term.old.obsolete and not term.new.obsolete:
             yield f"unobsolete {self.name(term.id)}"
 
-    def edge_commands(self, command: str, kb: KnowledgeBase, edges: list[Edge]) -> Iterator[str]:
+    def edge_commands(self, command: str, edges: dict[Edge, list[str]]) -> Iterator[str]:
         """One for each statement of an edge: a thesaurus may have both skos:broader and skos:narrower."""
-        chosen = set(edges)
-        for edge, predicates in edges_with_predicates(kb):
-            for predicate in predicates if edge in chosen else []:
+        for edge, predicates in edges.items():
+            for predicate in predicates:
                 yield " ".join([command, *map(self.name, stated_link(edge, predicate))])
 
     def _quoted(self, text: str) -> str:

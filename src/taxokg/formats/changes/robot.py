@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import polars as pl
+from pyoxigraph import NamedNode
 
+from taxokg.formats.conventions import predicates_for
 from taxokg.formats.rdf.graph import OWL, RDFS, RdfGraph
 from taxokg.formats.rdf.revising import RdfStyle
 from taxokg.formats.rdf.writing import kept_triples
@@ -15,7 +17,8 @@ from taxokg.formats.vocabulary import (
     SOME,
     SUBCLASS,
     TYPE,
-    edges_with_predicates,
+    edges_stated_as,
+    iri_in,
     short_name,
     stated_link,
 )
@@ -28,13 +31,15 @@ log = logging.getLogger("taxokg")
 Column = tuple[str, str]  # the heading for people, and the template string
 Cell = tuple[str, Column, str]  # a term's id, a column, and a value
 
+_PARENT, _INSTANCE_OF = ("Parent", "SC %"), ("Instance of", "TI %")
 _KNOWN_PREFIXES = {"oboInOwl": OBO_IN_OWL} | {prefix: W3C[prefix] for prefix in ("rdf", "rdfs", "owl", "skos")}
 
 
 def robot_template(difference: Difference) -> pl.DataFrame:
     """The first row holds the template strings. A term's second value gets a second column, so none needs escapes."""
     kb = difference.after
-    style = RdfStyle(RdfGraph(kept_triples(kb)), kb)
+    graph = RdfGraph(kept_triples(kb))
+    style = RdfStyle(graph, kb)
     terms = sorted(difference.terms, key=lambda term: not term.is_new)
     texts = [cell for term in terms for cell in _text_cells(term, style, kb)]
     rows: dict[str, dict[Column, list[str]]] = defaultdict(lambda: defaultdict(list))
@@ -45,10 +50,17 @@ def robot_template(difference: Difference) -> pl.DataFrame:
         message = "%d text(s), such as %r, get an apostrophe in front, against formulas. Take it off before ROBOT runs."
         log.warning(message, len(guarded), guarded[0])
 
-    # ROBOT takes a row without a type for a class.
-    usual_type = _name(kb, OWL + "Class" if style.types[0] == RDFS + "Class" else style.types[0])
-    types = ["owl:NamedIndividual" if any(own[1] == "TI %" for own in row) else usual_type for row in rows.values()]
-    table = {"ID": ["ID", *(_name(kb, name) for name in rows)], "Type": ["TYPE", *types]}
+    instances = {head for head, _, _ in edges_stated_as(kb, TYPE)}
+    instances |= {name for name, row in rows.items() if _INSTANCE_OF in row}
+
+    def type_of(name: str) -> str:
+        """ROBOT takes a row without a type for a class."""
+        own = sorted(graph.types.get(NamedNode(iri_in(kb, name)), ()))
+        usual = OWL + "NamedIndividual" if name in instances else style.types[0]
+        kind = own[0] if own and usual not in own else usual
+        return _name(kb, OWL + "Class" if kind == RDFS + "Class" else kind)
+
+    table = {"ID": ["ID", *(_name(kb, name) for name in rows)], "Type": ["TYPE", *map(type_of, rows)]}
     columns = dict.fromkeys(column for row in rows.values() for column in row)
     for heading, template in sorted(columns, key=_column_rank):
         values = [row[heading, template] for row in rows.values()]
@@ -79,15 +91,15 @@ def _text_cells(term: TermChange, style: RdfStyle, kb: KnowledgeBase) -> Iterato
 
 
 def _edge_cells(difference: Difference) -> Iterator[Cell]:
-    kb, added = difference.after, set(difference.added)
-    for edge, predicates in edges_with_predicates(kb):
-        for predicate in predicates if edge in added else []:
+    kb = difference.after
+    for edge, predicates in predicates_for(difference.added, difference).items():
+        for predicate in predicates:
             subject, link, value = stated_link(edge, predicate)
             if predicate == SOME and edge[1] != IS_A_ID:
                 column = difference.relation_label(link), f"SC {_in_expression(kb, link)} some %"
                 yield subject, column, _in_expression(kb, value)
             elif link in (SUBCLASS, TYPE):
-                yield subject, ("Parent", "SC %" if link == SUBCLASS else "TI %"), _in_expression(kb, value)
+                yield subject, _PARENT if link == SUBCLASS else _INSTANCE_OF, _in_expression(kb, value)
             else:
                 yield subject, (difference.relation_label(link), f"AI {_name(kb, link)}"), _name(kb, value)
 

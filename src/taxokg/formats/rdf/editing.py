@@ -1,14 +1,13 @@
 """Make a review's changes within the text of a Turtle or N-Triples file."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from pyoxigraph import BlankNode, RdfFormat, Triple
 
 from taxokg.errors import InputError
-from taxokg.formats.conventions import most_common, with_obsolete_marks
+from taxokg.formats.conventions import predicates_for, with_obsolete_marks
 from taxokg.formats.files import ending
 from taxokg.formats.rdf.graph import RDFS, RdfGraph
 from taxokg.formats.rdf.revising import GraphReviser
@@ -17,9 +16,9 @@ from taxokg.formats.rdf.turtle_patch import TurtlePatch
 from taxokg.formats.rdf.writing import kept_triples
 from taxokg.formats.reading import further_is_a
 from taxokg.formats.source import NotInPlace, source_reading
-from taxokg.formats.vocabulary import SUBCLASS, TYPE, edges_with_predicates, iri_in, label_of
+from taxokg.formats.vocabulary import TYPE, edges_with_predicates, iri_in, label_of
 from taxokg.kb.difference import Difference, TermChange
-from taxokg.kb.graph import IS_A_ID, Edge, KnowledgeBase
+from taxokg.kb.graph import KnowledgeBase
 
 
 def edit_turtle(text: str, difference: Difference) -> str:
@@ -69,34 +68,10 @@ def _revise_edges(reviser: GraphReviser, difference: Difference) -> set[str]:
     """Returns the entities that a new edge gives a type."""
     wanted = dict(edges_with_predicates(difference.after))
     stated = reviser.remove_edges_not_in(wanted.keys(), reviser.graph.triples)
-    habits = _is_a_habits(difference.before)
-    parents = {tail for _, relation, tail in wanted if relation == IS_A_ID}
-    instances = set()
-    for edge in (edge for edge in wanted if edge not in stated):
-        predicates = _like_its_neighbours(edge, habits) or wanted[edge]
-        if TYPE in predicates and edge[0] in parents and edge[0] not in difference.before.entities.numbers:
-            predicates = [SUBCLASS]  # a new term with children is a class, even among instances
+    missing = predicates_for([edge for edge in wanted if edge not in stated], difference)
+    for edge, predicates in missing.items():
         reviser.add_edge(edge, predicates)
-        if TYPE in predicates:
-            instances.add(edge[0])
-    return instances
-
-
-def _is_a_habits(kb: KnowledgeBase) -> dict[tuple[str, str], list[tuple[str, ...]]]:
-    """How the file states the is-a edges of each "child" and each "parent"."""
-    habits = defaultdict(list)
-    for (child, relation, parent), predicates in edges_with_predicates(kb):
-        if relation == IS_A_ID:
-            habits["child", child].append(tuple(predicates))
-            habits["parent", parent].append(tuple(predicates))
-    return habits
-
-
-def _like_its_neighbours(edge: Edge, habits: Mapping[tuple[str, str], list[tuple[str, ...]]]) -> list[str]:
-    """A class stays a class and an instance an instance. A new term is like its siblings."""
-    child, relation, parent = edge
-    known = habits.get(("child", child)) or habits.get(("parent", parent), [])
-    return list(most_common(known, ())) if relation == IS_A_ID else []
+    return {head for (head, _, _), predicates in missing.items() if TYPE in predicates}
 
 
 def _revise_names(reviser: GraphReviser, difference: Difference, instances: set[str]) -> None:
