@@ -7,6 +7,7 @@ from conftest import knowledge_base
 from scipy.special import logit
 
 from taxokg import Config, KnowledgeBase, Model
+from taxokg.matching.matcher import Same
 from taxokg.scorer import Scored, Scorer
 
 UNLISTED = 0.001
@@ -39,7 +40,16 @@ class OddsScorer(Scorer):
 class OddsModel(Model):
     probabilities: dict = field(default_factory=dict)  # by (term, answer)
     moves: dict = field(default_factory=dict)  # by (term, parent): children with probabilities
+    same: dict = field(default_factory=dict)  # by term: the terms that it may be, with probabilities
     calls: list = field(default_factory=list)
+
+    @property
+    def matcher(self):
+        return self
+
+    def same_terms(self, terms):
+        found = (self.same.get(term, {}).items() for term in terms.ids)
+        return [[Same(name, name, chance, [], name in terms.ids) for name, chance in own] for own in found]
 
     def scorer(self, kb):
         return OddsScorer(kb, self)

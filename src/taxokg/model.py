@@ -27,7 +27,7 @@ from taxokg.kb.graph import IS_A, Dataset, KnowledgeBase
 from taxokg.matching.matcher import Matcher
 from taxokg.naming import OPEN, Naming
 from taxokg.queries import Options, Result, Results, answer_queries, number_queries
-from taxokg.requests import number_requests
+from taxokg.requests import number_requests, same_terms
 from taxokg.reranker.index import GraphIndex
 from taxokg.reranker.scorer import Reranker, RerankerScorer
 from taxokg.scorer import Scorer
@@ -66,7 +66,8 @@ class Model:
         naming, numbers = number_requests(self.kb, requests, self.read_facts(facts), forgiving=True)
         blanks = [Result(each.key, request=each) if isinstance(each, Request) else Result("") for each in requests]
         rows = [number if isinstance(number, InputError) else [number, IS_A, OPEN] for number in numbers]
-        options = Options(top, None if candidates is None else listed(candidates), include_known, leaves)
+        matches = {} if leaves else same_terms(self.matcher, naming.widened(), numbers)
+        options = Options(top, None if candidates is None else listed(candidates), include_known, leaves, matches)
         return answer_queries(self.kb, self.scorer, naming, list(zip(blanks, rows, strict=True)), options)
 
     def predict(

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy.special import logit
 
 from taxokg.arrays import Bools, Floats, Ints
 from taxokg.errors import InputError
@@ -17,8 +18,8 @@ from taxokg.kb.graph import IS_A, IS_A_ID, IS_A_NAME, KnowledgeBase
 from taxokg.kb.vocabulary import PATH_SEPARATOR, AmbiguousNameError, Candidate, Term, Vocabulary
 from taxokg.kernels.selection import best_columns
 from taxokg.naming import OPEN, Naming
-from taxokg.placing import Hierarchy, Ranking, possible_parents, probability
-from taxokg.requests import report_problems
+from taxokg.placing import Allows, Hierarchy, Ranking, possible_parents, probability
+from taxokg.requests import Match, likely_pairs, report_problems
 from taxokg.scorer import KNOWN, NOT_RERANKED, Reason, Scorer
 
 HEAD, RELATION, TAIL = range(3)
@@ -85,11 +86,13 @@ _COLUMNS = pl.Schema(
 )
 
 
-class Options(NamedTuple):
+@dataclass(frozen=True)
+class Options:
     top: int
     candidates: list[str] | None  # in place of the usual ones
     include_known: bool
     leaves: bool = False
+    matches: dict[int, list[Match]] = field(default_factory=dict)  # the terms that each new one may be
 
 
 def number_queries(naming: Naming, given: list[Any]) -> list[tuple[Result, list[int] | InputError]]:
@@ -127,7 +130,8 @@ def answer_queries(
             results.append(replace(blank, error=str(problem), ambiguous=fitting))
         else:
             row, answers = next(answered)
-            results.append(replace(blank, unseen=answerer.unseen(row), answers=answers, parents=answerer.parents(row)))
+            unseen, parents, same_as = answerer.unseen(row), answerer.parents(row), answerer.same_as(row[HEAD])
+            results.append(replace(blank, unseen=unseen, answers=answers, parents=parents, same_as=same_as))
     return Results(results, kb)
 
 
@@ -192,6 +196,18 @@ class _Answerer:
             [Term(names.ids[n], names.labels[n]) for n in taxonomy.parents(self.kb, row[HEAD])] if asks_parents else []
         )
 
+    def same_as(self, term: int) -> list[Answer]:
+        names, known = self.kb.entities, len(self.own.entities)
+        return [
+            Answer(names.ids[n], names.labels[n], float(logit(chance).clip(max=KNOWN)), False, n >= known, chance, why)
+            for n, chance, why in self.options.matches.get(term, ())
+        ]
+
+    def _may_be_parent(self) -> Allows:
+        """A caller's own candidates are all ranked."""
+        unrelated, twins = Hierarchy.of(self.kb).unrelated(), likely_pairs(self.options.matches)
+        return lambda *pair: bool(self.listed) or (unrelated(*pair) and pair not in twins)
+
     def _of_one_kind(self, rows: Ints, position: int, is_a: bool) -> list[list[Answer]]:
         if position == RELATION:
             picks = [self._with_reasons(row, RELATION, self._relations(row)) for row in rows]
@@ -212,9 +228,8 @@ class _Answerer:
         inverse, anchors, top = position == HEAD, rows[:, TAIL - position], self.options.top
         candidates = self._entities(as_parents=is_a and not inverse)
         if is_a:
-            allows = (lambda *_: True) if self.listed else Hierarchy.of(self.kb).unrelated()
             ranking = Ranking(self.scorer, candidates, inverse=inverse, exclusive=self.options.leaves)
-            by_anchor = ranking.best(anchors.tolist(), top, allows)
+            by_anchor = ranking.best(anchors.tolist(), top, self._may_be_parent())
             best = [by_anchor[anchor] for anchor in anchors.tolist()]
         else:
             best = self.scorer.best_answers(anchors, rows[:, RELATION], inverse, candidates, top)

@@ -1,13 +1,17 @@
 """Which term each request is: one that the knowledge base has, or a new one with the request's text."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
+
+import numpy as np
 
 from taxokg.errors import InputError
 from taxokg.formats.queries import Request
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.kb.vocabulary import NO_DETAILS, Details, Vocabulary, distinct, folded
+from taxokg.matching.matcher import Matcher
 from taxokg.naming import Naming
 from taxokg.scorer import Reason
 
@@ -88,6 +92,16 @@ def _vocabulary(requests: list[Request]) -> Vocabulary:
     details = {each.key: Details(each.synonyms, each.definition) for each in requests}
     details = {key: own for key, own in details.items() if own != NO_DETAILS}
     return Vocabulary(tuple(each.key for each in requests), tuple(each.label for each in requests), details)
+
+
+def same_terms(matcher: Matcher, kb: KnowledgeBase, terms: Iterable[int | InputError]) -> dict[int, list[Match]]:
+    """For each of `terms` that only `kb` has, and not the matcher, the known or listed terms that it may be."""
+    new = sorted({term for term in terms if isinstance(term, int) and term >= len(matcher.kb.entities)})
+    found = matcher.same_terms(kb.entities.take(np.array(new, np.int64)))
+    return {
+        term: [Match(kb.entities.numbers[same.id], same.probability, same.reasons) for same in own]
+        for term, own in zip(new, found, strict=True)
+    }
 
 
 def likely_pairs(matches: dict[int, list[Match]]) -> set[tuple[int, int]]:

@@ -155,3 +155,23 @@ def test_a_request_may_take_up_the_label_of_an_obsolete_term():
     kb = odds_model({}).kb.with_names(Vocabulary(("X:9",), ("pepo",), {"X:9": Details(obsolete=True)}))
     found = complete(odds_model({("pepo", "X:9"): 0.9, ("pepo", "berry"): 0.1}, kb=kb), terms="pepo", count=1)
     assert pairs(found) == [("pepo", "berry")]
+
+
+def test_a_request_that_is_likely_to_exist_says_so_first_and_is_not_its_twins_child():
+    model = odds_model({("nuts", "nut"): 0.9, ("nuts", "fruit"): 0.5, ("pepo", "berry"): 0.8})
+    model.same = {"nuts": {"nut": 0.8}, "pepo": {"berry": 0.2}}
+    assert [(*each.edge, each.probability) for each in complete(model, terms=["nuts", "pepo"], count=1)] == [
+        ("nuts", "same_as", "nut", 0.8),
+        ("nuts", "is_a", "fruit", pytest.approx(0.5 * 0.2)),
+        ("pepo", "is_a", "berry", pytest.approx(0.8)),
+        ("pepo", "same_as", "berry", 0.2),
+    ]
+    [result] = model.classify("nuts")
+    assert (result.answers[0].id, [(same.id, same.probability) for same in result.same_as]) == ("fruit", [("nut", 0.8)])
+    assert pairs(complete(model, terms="nuts", leaves=True, count=1)) == [("nuts", "nut")]
+
+
+def test_any_model_finds_the_requests_that_exist_or_repeat(folder):
+    found = complete(folder, terms=["Drupes", "sea grape", "Sea-grape"])
+    likely = {frozenset(each.edge[::2]) for each in found if each.relation.id == "same_as" and each.probability > 0.5}
+    assert likely == {frozenset(["Drupes", "drupe"]), frozenset(["sea grape", "Sea-grape"])}

@@ -20,7 +20,7 @@ from taxokg.kb.taxonomy import path_from_root
 from taxokg.kb.vocabulary import Term, distinct
 from taxokg.model import Model
 from taxokg.placing import BatchPlacer, Hierarchy, Parents, Ranking, parents_first, possible_parents, probability
-from taxokg.requests import LIKELY_SAME, Match, likely_pairs, number_requests, report_problems
+from taxokg.requests import LIKELY_SAME, Match, likely_pairs, number_requests, report_problems, same_terms
 from taxokg.scorer import Reason, Scored, Scorer
 from taxokg.tasks.suggestions import Suggestion, subtree
 
@@ -74,7 +74,7 @@ class Placer:
 
     @cached_property
     def _matches(self) -> dict[int, list[Match]]:
-        return {}
+        return same_terms(self.model.matcher, self.kb, self.requests)
 
     def request_of(self, term: int) -> Request:
         own = self.requests[term]
@@ -119,7 +119,7 @@ class Placer:
         return [number for number in dict.fromkeys(numbers) if number != IS_A]
 
     def _facts(self, view: _View, relation: int, count: int) -> Parents:
-        """A contractile root is a root, so it is no part of one, unless this relation often does repeat an is-a edge."""
+        """A contractile root is a root, so it is no part of one, unless this relation often repeats an is-a edge."""
         as_is_a = self.kb.edges[self.kb.edges[:, 1] == relation]
         as_is_a[:, 1] = IS_A
         repeats_is_a = self.kb.states(as_is_a).sum() > _RARELY * len(as_is_a)
