@@ -158,8 +158,8 @@ def test_update_takes_a_table_of_suggestions_as_a_curator_edits_it(plants):
         ("frond", "same_as", "PX:0000002", "frond", "leaf"),
         ("tuber", "is_a", "", "tuber", "root"),
     )
-    for _ in range(2):  # the second time changes nothing
-        update(plants.folder, table)
+    update(plants.folder, table.rename(lambda name: name.replace("_", " ").title()))
+    update(plants.folder, table)  # which changes nothing more
     edited = plants.edited()
     paths = [[term.label for term in edited.path(edited.resolver.find(label))] for label in ("petal", "frond", "tuber")]
     top = "plant part"

@@ -15,7 +15,7 @@ from taxokg.kb.vocabulary import PATH_SEPARATOR, AmbiguousNameError, NearMissErr
 from taxokg.review.ids import IdMinter, is_global_id
 
 
-class Draft:
+class ActionDraft:
     """One action while it is put together. Names mean what they meant `before` it, or the terms that it adds."""
 
     def __init__(self, before: EditedKB, minter: IdMinter) -> None:

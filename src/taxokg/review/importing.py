@@ -24,7 +24,7 @@ from taxokg.kb import edits, taxonomy
 from taxokg.kb.edits import SAME_AS, SAME_RELATION_AS, AddTerm
 from taxokg.kb.graph import IS_A_ID, Edge, KnowledgeBase
 from taxokg.kb.vocabulary import NO_DETAILS, NearMissError
-from taxokg.review.drafting import Draft
+from taxokg.review.drafting import ActionDraft
 from taxokg.review.ids import is_global_id
 
 log = logging.getLogger("taxokg")
@@ -36,7 +36,7 @@ _SUGGESTION_COLUMNS = {"head_label", "tail_label", "definition", "synonyms", "ch
 _SHOWN = 5
 
 
-def add_data(draft: Draft, data: Data, reading: Reading, similar: Similar) -> None:
+def add_data(draft: ActionDraft, data: Data, reading: Reading, similar: Similar) -> None:
     sources = list(data) if isinstance(data, list | tuple) else [data]
     tables = [(source, _suggestion_records(source, reading)) for source in sources]
     left_out = 0
@@ -60,7 +60,7 @@ def _suggestion_records(source: Any, reading: Reading) -> Records | None:
     return records if records and _SUGGESTION_COLUMNS & records[0][1].keys() else None
 
 
-def _add_suggestions(draft: Draft, records: Records, source: object) -> int:
+def _add_suggestions(draft: ActionDraft, records: Records, source: object) -> int:
     """Accept each row that the curator has kept. Returns how many had been rejected before, and are left out."""
     draft.expect(_requests(records))
     left_out = 0
@@ -77,6 +77,8 @@ def _add_suggestions(draft: Draft, records: Records, source: object) -> int:
                 _insert(draft, head, split_list(cells["children"]))
                 continue
             edge = head, cells["relation"], _tail(draft, cells)
+            if not all(edge):
+                raise InputError("a head, a relation and a tail are needed. Fill them in, or remove the row.")
             known = draft.edge_as_known(edge)
             if draft.before.verdicts.get(known) is False:
                 left_out += 1
@@ -89,14 +91,14 @@ def _add_suggestions(draft: Draft, records: Records, source: object) -> int:
     return left_out
 
 
-def _is_known_to_be_same(draft: Draft, edge: Edge, label: str) -> bool:
+def _is_known_to_be_same(draft: ActionDraft, edge: Edge, label: str) -> bool:
     head, relation, tail = edge
     if relation not in (SAME_AS, SAME_RELATION_AS):
         return False
     return head == tail or (not draft.after.has_term(head) and (label or head) in draft.after.details(tail).synonyms)
 
 
-def _insert(draft: Draft, term: str, children: list[str]) -> None:
+def _insert(draft: ActionDraft, term: str, children: list[str]) -> None:
     is_a = draft.before.is_a
     if moved := tuple(child for child in children if not draft.after.has(draft.edge_as_known((child, is_a, term)))):
         draft.add(edits.Insert(term, moved))
@@ -114,7 +116,7 @@ def _requests(records: Records) -> Iterator[AddTerm]:
     yield from found.values()
 
 
-def _tail(draft: Draft, cells: dict[str, str]) -> str:
+def _tail(draft: ActionDraft, cells: dict[str, str]) -> str:
     """Curators edit what they can read, so a label that no longer fits its id must not be passed over."""
     tail, label, is_relation = cells["tail"], cells.get("tail_label", ""), cells["relation"] == SAME_RELATION_AS
     if not tail or not label:
@@ -133,7 +135,7 @@ def _tail(draft: Draft, cells: dict[str, str]) -> str:
 class _Importer:
     """Adds a knowledge base to a draft. Its text corrects that of known terms."""
 
-    def __init__(self, draft: Draft, given: KnowledgeBase, similar: Similar) -> None:
+    def __init__(self, draft: ActionDraft, given: KnowledgeBase, similar: Similar) -> None:
         self._draft, self._given, self._similar = draft, given, similar
         self._ids: dict[tuple[str, bool], str | None] = {(IS_A_ID, True): draft.before.is_a}
 

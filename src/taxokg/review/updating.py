@@ -13,7 +13,7 @@ from taxokg.kb.edited import EditedKB
 from taxokg.kb.graph import KnowledgeBase, renumbered
 from taxokg.kb.overlay import EditedNames
 from taxokg.kb.vocabulary import Details, Vocabulary
-from taxokg.review.drafting import Draft
+from taxokg.review.drafting import ActionDraft
 from taxokg.review.importing import Similar, add_data
 from taxokg.review.retraining import warn_of_held_back
 from taxokg.review.staleness import fingerprint
@@ -41,7 +41,7 @@ def update(
         raise InputError(f"Similar names cannot be {similar!r}. Choose from: {', '.join(get_args(Similar))}.")
     workspace = Workspace(model)
 
-    def fill(draft: Draft) -> None:
+    def fill(draft: ActionDraft) -> None:
         add_data(draft, data, reading, similar)
 
     with locked(Path(model)):  # so that two updates cannot lose each other's edges

@@ -16,7 +16,7 @@ from taxokg.kb import edits
 from taxokg.kb.edited import EditedKB
 from taxokg.kb.edits import AddTerm, Edit
 from taxokg.kb.graph import Edge, KnowledgeBase
-from taxokg.review.drafting import Draft
+from taxokg.review.drafting import ActionDraft
 from taxokg.review.ids import IdMinter, parse_id_style
 from taxokg.review.migration import migrate
 from taxokg.review.replay import Replay, replay
@@ -118,7 +118,7 @@ class Workspace:
     def edit(self, changes: Iterable[Edit], *, revision: int | None = None, key: str | None = None) -> int:
         """Store edits as one action, all or none, and return its number."""
 
-        def fill(draft: Draft) -> None:
+        def fill(draft: ActionDraft) -> None:
             for change in changes:
                 draft.add(change)
 
@@ -140,7 +140,7 @@ class Workspace:
         """
         accepted, rejected = (list(dict.fromkeys(map(_as_edge, edges))) for edges in (accept, reject))
 
-        def fill(draft: Draft) -> None:
+        def fill(draft: ActionDraft) -> None:
             draft.expect(terms)
             for edge in rejected:
                 draft.reject(edge)
@@ -155,14 +155,19 @@ class Workspace:
         return _required(self.write(fill, revision=revision, key=key))
 
     def write(
-        self, fill: Callable[[Draft], None], *, note: str = "", revision: int | None = None, key: str | None = None
+        self,
+        fill: Callable[[ActionDraft], None],
+        *,
+        note: str = "",
+        revision: int | None = None,
+        key: str | None = None,
     ) -> int | None:
         """Store as one action whatever `fill` adds to a draft. Returns its number, or None if there is nothing."""
         with self.transaction(write=True) as log:
             if (repeated := _repeated(log, key, "action")) is not None:
                 return repeated
             before = self._replayed(log)
-            draft = Draft(before.edited, IdMinter(before.edited.source, log.used_ids(), log.setting("ids")))
+            draft = ActionDraft(before.edited, IdMinter(before.edited.source, log.used_ids(), log.setting("ids")))
             fill(draft)
             if not draft.edits:
                 return None

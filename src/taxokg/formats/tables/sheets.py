@@ -44,8 +44,14 @@ def read_records(
     source: Any, needed: Sequence[str], encoding: str | None = None
 ) -> list[tuple[int, dict[str, str]]] | None:
     """Each row's line and its cells by column, from the first table whose header has all the `needed` names."""
-    sheet = _first_sheet(source, encoding, lambda header: header if {*needed} <= {*header} else None)
-    return sheet and [(line, dict(zip(sheet.header, cells, strict=False))) for line, cells in sheet.rows]
+
+    def names_in(header: list[str]) -> list[str] | None:
+        names = [cell.lower().replace(" ", "_") for cell in header]
+        names = [SKIP if name in names[:column] else name for column, name in enumerate(names)]  # the first counts
+        return names if {*needed} <= {*names} else None
+
+    sheet = _first_sheet(source, encoding, names_in)
+    return sheet and [(line, dict(zip(sheet.roles, cells, strict=False))) for line, cells in sheet.rows]
 
 
 def _first_sheet(source: Any, encoding: str | None, roles_of: RolesOf) -> Sheet | None:
