@@ -22,15 +22,16 @@ class Parents:
     def __init__(self, table: pl.DataFrame) -> None:
         self._rows = table.explode("parent", empty_as_null=False)
         self._has_labels = "label" in table
-        cells = self._rows["parent"].unique()
-        self._others = cells.filter((cells != "") & ~cells.is_in(table["id"].implode()))  # those that are no ids
 
     def unusual_cells(self) -> list[str]:
         """The cells that may not be one parent's id as they stand."""
         if self._has_labels:
             return self._others.to_list()
-        is_unusual = self._others.str.contains(r"[|;,\[{]|^\d+\.0+$|^\\N$")
-        return self._others.filter(is_unusual | self._others.str.to_lowercase().is_in(_MAYBE_NULL)).to_list()
+        cells = self._rows["parent"]
+        is_unusual = cells.str.contains(r"[|;,\[{]|^\d+\.0+$")
+        short = cells.filter(cells.str.len_bytes() <= max(map(len, _MAYBE_NULL))).unique()
+        nulls = short.filter(short.str.to_lowercase().is_in(_MAYBE_NULL) | short.is_in(NULLS))
+        return [*cells.filter(is_unusual).unique(), *nulls]
 
     def names_in(self, cell: str) -> list[str]:
         """The parents in a cell, as they are written."""
@@ -76,6 +77,12 @@ class Parents:
 
     def _is_null(self, cell: str) -> bool:
         return cell in NULLS or (cell.lower() in _MAYBE_NULL and (self._has_labels or self._is_closed))
+
+    @cached_property
+    def _others(self) -> pl.Series:
+        """The cells that are no ids."""
+        cells = self._rows["parent"].unique()
+        return cells.filter((cells != "") & ~cells.is_in(self._rows["id"].implode()))
 
     @cached_property
     def _is_closed(self) -> bool:

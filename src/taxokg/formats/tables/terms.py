@@ -4,6 +4,7 @@ import logging
 import re
 from collections import defaultdict
 
+import numpy as np
 import polars as pl
 
 from taxokg.errors import InputError
@@ -26,7 +27,7 @@ def read_terms(table: pl.DataFrame, source: object) -> KnowledgeBase:
         edges = _edges_of_cells(with_weights(table, source), source)
     else:
         return KnowledgeBase(described(table, source))
-    roots = table["id"].filter(~table["id"].is_in(edges["id"].implode())).unique(maintain_order=True)
+    roots = _roots(table, edges)
     if len(roots):
         log.info("%s: %d term(s) have no parent.", source, len(roots))
     kb = distinct_edges(edges.with_columns(head="id", relation=pl.lit(IS_A_ID), tail="parent"), source)
@@ -75,6 +76,15 @@ def described(table: pl.DataFrame, source: object) -> Vocabulary:
         if own != NO_DETAILS:
             details[name] = details[name].merged(own)
     return Vocabulary(tuple(labels), tuple(label or name for name, label in labels.items()), dict(details))
+
+
+def _roots(table: pl.DataFrame, edges: pl.DataFrame) -> pl.Series:
+    """By lines first, which compare faster than millions of names."""
+    if "line" in edges:
+        gives_edge = np.isin(table["line"].to_numpy(), edges["line"].to_numpy(), kind="table")
+        table = table.filter(~gives_edge)
+    children = edges["id"].filter(edges["id"].is_in(table["id"].implode()))
+    return table["id"].filter(~table["id"].is_in(children.implode())).unique(maintain_order=True)
 
 
 def _edges_of_cells(table: pl.DataFrame, source: object) -> pl.DataFrame:
