@@ -225,5 +225,5 @@ def test_a_sheet_of_terms_keeps_its_lines_and_other_columns(tmp_path):
     (tmp_path / "new.csv").write_text("Requests\n\nAsked by,Term,Synonyms,Description\nme,otter,a|b,Swims.\nyou,mole\n")
     sheet = read_sheet(tmp_path / "new.csv")
     assert sheet.terms() == [(4, "", "otter", "Swims.", ("a", "b")), (5, "", "mole", "", ())]
-    assert read_records(tmp_path / "new.csv", ["Asked by", "Term"])[1][1]["Asked by"] == "you"
+    assert read_records(tmp_path / "new.csv", ["asked_by", "term"])[1][1]["asked_by"] == "you"
     assert read_sheet(pl.DataFrame({"animal": ["otter"]})) is None

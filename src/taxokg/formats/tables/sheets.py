@@ -43,7 +43,10 @@ def read_sheet(source: Any, encoding: str | None = None) -> Sheet | None:
 def read_records(
     source: Any, needed: Sequence[str], encoding: str | None = None
 ) -> list[tuple[int, dict[str, str]]] | None:
-    """Each row's line and its cells by column, from the first table whose header has all the `needed` names."""
+    """Each row's line and its cells by column, from the first table whose header has all the `needed` names.
+
+    Names are in lower case, with underscores for spaces.
+    """
 
     def names_in(header: list[str]) -> list[str] | None:
         names = [cell.lower().replace(" ", "_") for cell in header]
