@@ -71,6 +71,7 @@ def with_minted_ids(kb: KnowledgeBase, path: Path) -> KnowledgeBase:
     names = zip(kb.entities.ids, kb.entities.all_details, strict=True)
     plain = sorted(name for name, own in names if not (own.obo or own.rdf or re.fullmatch(r"\w+:\S+", name)))
     provenance = kb.provenance
+    plain = [name for name in plain if name not in provenance.iris]  # those are the ontology's own
     if plain and ending(path) == ".obo" and provenance.last_obo_id:
         prefix, _, digits = provenance.last_obo_id.partition(":")
         numbered = (OBO_ID.fullmatch(obo_id_of(name)) for name in kb.entities.ids)
@@ -78,7 +79,7 @@ def with_minted_ids(kb: KnowledgeBase, path: Path) -> KnowledgeBase:
         log.info("%s: %d new term(s) have the ids after %s:%0*d.", path, len(plain), prefix, len(digits), last)
         return _renamed(kb, {name: f"{prefix}:{number:0{len(digits)}}" for number, name in enumerate(plain, last + 1)})
     if ending(path) in SYNTAXES and provenance.namespace not in ("", OWN_NAMESPACE):
-        return _renamed(kb, {name: provenance.namespace + slug(name) for name in plain if name not in provenance.iris})
+        return _renamed(kb, {name: provenance.namespace + slug(name) for name in plain})
     return kb
 
 

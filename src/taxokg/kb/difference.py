@@ -117,7 +117,7 @@ def _meaning(label: str, details: Details) -> tuple[object, ...]:
 
 def _edges_only_in(kb: KnowledgeBase, other: KnowledgeBase) -> list[Edge]:
     there = renumbered(kb.edges, other.entities.numbers_of(kb.entities), other.relations.numbers_of(kb.relations))
-    shared = (there >= 0).all(axis=1)
+    shared = there.min(axis=1) >= 0
     shared[shared] = other.states(there[shared])
     entities, relations = kb.entities.ids, kb.relations.ids
     return [(entities[head], relations[link], entities[tail]) for head, link, tail in kb.edges[~shared].tolist()]

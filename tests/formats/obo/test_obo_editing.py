@@ -207,3 +207,11 @@ def test_a_file_of_some_edges_keeps_the_logical_definitions_of_their_terms(tmp_p
     write_edited(kb, kb.only(kb.rows([("ZOO:5", "is_a", "ZOO:4")])), tmp_path / "out.obo")
     assert "intersection_of: lives_in SEA:1" in (tmp_path / "out.obo").read_text()
     assert "keeps no single source file" in caplog.text and "logical definition" not in caplog.text
+
+
+def test_only_the_plain_names_of_a_table_get_ids(tmp_path):
+    source = "[Term]\nid: A:1\nis_a: thing\n"
+    assert exported(tmp_path / "a.obo", source) == source
+    kb = loaded(tmp_path / "a.obo", source).union(knowledge_base([("sea otter", "is_a", "thing")]))
+    write_edited(kb, kb, tmp_path / "out.obo")
+    assert (tmp_path / "out.obo").read_text() == source + "\n[Term]\nid: A:2\nname: sea otter\nis_a: thing\n"

@@ -239,3 +239,34 @@ def test_a_note_stays_when_the_definition_goes_or_comes(tmp_path):
         '-     skos:definition """It "swims" ; # and dives.',
         '- Daily."""@en ;',
     ]
+
+
+@pytest.mark.parametrize(
+    ("source", "new"),
+    [
+        (
+            ":a\n  a skos:Concept ;\n  skos:broader :b ;\n.\n",
+            ':c\n  a skos:Concept ;\n  skos:prefLabel "c" ;\n  skos:broader :a ;\n.\n',
+        ),
+        (
+            ":a a skos:Concept .\n:a skos:broader :b .\n",
+            ':c a skos:Concept .\n:c skos:prefLabel "c" .\n:c skos:broader :a .\n',
+        ),
+        (
+            ":a a skos:Concept;skos:broader :b,:b.1;:p (),[],1.5,true.",
+            '\n:c a skos:Concept;skos:prefLabel "c";skos:broader :a.',
+        ),
+    ],
+    ids=["last semicolon", "a triple a line", "no spaces"],
+)
+def test_other_layouts(export, source, new):
+    edits = AddTerm("c", f"{EX}c"), AddEdge(f"{EX}c", "is_a", f"{EX}a")
+    assert export(PREFIXES + source, *edits) == PREFIXES + source + new
+
+
+def test_relative_iris_stay_relative(export):
+    source = f"@base <{EX}zoo> .\n<#a> <http://www.w3.org/2004/02/skos/core#broader> <#b> .\n"
+    assert (
+        export(source, SetLabel(f"{EX}zoo#b", "bee"))
+        == source + '<#b> <http://www.w3.org/2004/02/skos/core#prefLabel> "bee" .\n'
+    )

@@ -155,5 +155,6 @@ def _joined(frames: list[Frame], new_frames: list[Frame], newline: str) -> str:
         # Blank lines and comments after the last clause belong to what follows.
         last = max((place for place, clause in enumerate(frame.clauses, 1) if clause.tag), default=0)
         lines = [frame.opening, *(clause.line for clause in frame.clauses)]
-        parts += [*lines[: last + 1], *(newline + new.text for new in followers[position]), *lines[last + 1 :]]
+        new_texts = [newline + new.text if last else new.text + newline for new in followers[position]]
+        parts += [*lines[: last + 1], *new_texts, *lines[last + 1 :]]
     return "".join(parts)

@@ -118,18 +118,19 @@ def _names(frames: dict[str, list[Clause]], path: Path) -> Vocabulary:
 
 
 def _iris(names: Iterable[str], header: Frame, typedefs: dict[str, list[Clause]]) -> dict[str, str]:
-    """The IRIs by section 5.9 of the OBO 1.4 specification, for the ids that `iri_of` would translate otherwise."""
+    """IRIs by section 5.9 of the OBO 1.4 specification: of plain names, and where `iri_of` would give others."""
     declared = [clause.words for clause in header.clauses if clause.tag == "idspace"]
     idspaces = {words[0]: words[1] for words in declared if len(words) > 1}
     ontology = next((clause.value for clause in header.clauses if clause.tag == "ontology"), "")
     iris = {name: _iri(_full_id(name, typedefs.get(name, [])), idspaces, ontology) for name in names}
     iris |= {f"{prefix}:": start for prefix, start in idspaces.items()}  # for the ids of new terms
-    return {name: iri for name, iri in iris.items() if iri != iri_of(name) and is_iri(iri)}
+    return {name: iri for name, iri in iris.items() if ":" not in name or (iri != iri_of(name) and is_iri(iri))}
 
 
 def _full_id(name: str, typedef: list[Clause]) -> str:
     """A relation's short name, such as part_of, stands for its xref. Those of BFO and RO come first."""
-    xrefs = [word for clause in typedef if clause.tag == "xref" for word in clause.words[:1] if ":" in word]
+    words = [word for clause in typedef if clause.tag == "xref" for word in clause.words[:1]]
+    xrefs = [word for word in words if re.fullmatch(r"\w+:\w+", word) or is_iri(word)]
     if ":" in name or not xrefs:
         return name
     return min(xrefs, key=lambda xref: not xref.startswith(("BFO:", "RO:")))
@@ -138,8 +139,8 @@ def _full_id(name: str, typedef: list[Clause]) -> str:
 def _iri(name: str, idspaces: dict[str, str], ontology: str) -> str:
     prefix, colon, local = name.partition(":")
     if not colon:
-        base = ontology if "://" in ontology else OBO_NAMESPACE + quote(ontology)
-        return f"{base}#{quote(name)}" if ontology else iri_of(name)
+        iri = f"{ontology if '://' in ontology else OBO_NAMESPACE + quote(ontology)}#{quote(name)}"
+        return iri if ontology and is_iri(iri) else iri_of(name)
     if prefix in idspaces:
         return idspaces[prefix] + quote(local)
     if local.startswith("//") or prefix in ("urn", *W3C):

@@ -89,13 +89,14 @@ def _term_conventions(graph: RdfGraph, nodes: dict[str, NamedNode], terms: tuple
     # A thesaurus may point to more outside terms than it has of its own.
     own_iris = [nodes[name].value for name in terms if name in nodes and graph.is_declared(nodes[name])] or iris
     former = [own.object for own in graph.by_predicate.get(OBO_IN_OWL + "hasAlternativeId", [])]
+    irregular = {name: node.value for name, node in nodes.items() if name != node.value != iri_of(name)}
     return Provenance(
         term_type=most_common(types, ""),
         namespace=most_common((iri.removesuffix(local_name(iri)) for iri in own_iris), ""),
         last_obo_id=last_obo_id(
             [*map(obo_id_of, own_iris), *(own.value for own in former if isinstance(own, Literal))]
         ),
-        iris={name: node.value for name, node in nodes.items() if name != node.value != iri_of(name)},
+        iris={name: iri_of(name) for name in terms if ":" not in name} | irregular,
         reader_version=READER_VERSION,
     )
 

@@ -29,6 +29,8 @@ class TurtleLayout:
         # Only a prefix that is declared at the top is known everywhere.
         declared = set(re.findall(r"([\w.-]*):\s*<", statements[0].gap))
         self._prefixes = {name: iri for name, iri in prefixes.items() if name in declared}
+        relative = (own for own in statements if own.text.startswith("<") and own.text != str(own.node))
+        self._base = most_common((own.node.value.removesuffix(own.text[1:-1]) for own in relative), "")
         truths = (value.text for link in links for value in link.parts if value.node == Literal(True))
         types = (link.text for link in self._links[_TYPE])
         self._keywords = {Literal(True): most_common(truths, "true"), _TYPE: most_common(types, "a")}
@@ -54,11 +56,14 @@ class TurtleLayout:
         ends = {name: node.value.removeprefix(iri) for name, iri in prefixes}
         fitting = [name for name, end in ends.items() if _LOCAL_NAME.fullmatch(end)]
         prefix = min(fitting, key=lambda name: len(ends[name]), default=None)
-        return str(node) if prefix is None else f"{prefix}:{ends[prefix]}"
+        if prefix is not None:
+            return f"{prefix}:{ends[prefix]}"
+        end = node.value.removeprefix(self._base) if isinstance(node, NamedNode) else ""
+        return f"<{end}>" if _LOCAL_NAME.fullmatch(end.removeprefix("#")) else str(node)
 
     def predicate_order(self, new: Iterable[NamedNode]) -> KeyOrder:
         """Programs sort predicates by their IRIs or as they are spelled, and a new one then has its place."""
-        by_subject = defaultdict(list)
+        by_subject: dict[Any, list[str]] = defaultdict(list)
         for statement in self._statements:
             by_subject[statement.node] += [link.node.value for link in statement.parts]
         iris = {node.value for node in (*self._links, *new)} - {_TYPE.value}
