@@ -28,6 +28,7 @@ from taxokg.kernels.negatives import EXCLUDED
 from taxokg.kernels.neighbours import NO_MASK, neighbourhood
 
 on_cpu = partial(Config, device="cpu")
+VALID = knowledge_base([("small bird", "is_a", "bird"), ("small bird", "nests in", "tree")])
 
 
 @pytest.mark.parametrize("settings", [{}, {"model": "rotate", "encoder": "ids", "batch": 26}], ids=str)
@@ -92,7 +93,7 @@ def test_the_schedule_fits_a_time_limit(toy, monkeypatch):
     monkeypatch.setattr(loop.time, "monotonic", lambda: now[0])
     monkeypatch.setattr(loop, "rate_factor", lambda *state: rates.append(rate_factor(*state)) or rates[-1])
     taxokg.train(
-        Dataset(toy, toy), time_limit=100, patience=0, on_progress=lambda *_: now.append(now.pop() + 1), **SMALL
+        Dataset(toy, VALID), time_limit=100, patience=0, on_progress=lambda *_: now.append(now.pop() + 1), **SMALL
     )
     assert 95 <= now[0] <= 100
     assert max(rates) == 1
@@ -283,7 +284,7 @@ def test_held_out_files_among_several_stay_held_out(tmp_path, toy):
 
 
 def test_a_timed_run_resumes_only_with_a_limit_and_then_validates(toy, tmp_path):
-    data, folder = Dataset(toy, toy), tmp_path / "model"
+    data, folder = Dataset(toy, VALID), tmp_path / "model"
     with pytest.raises(KeyboardInterrupt):
         taxokg.train(data, folder, time_limit=600, on_progress=interrupt_at(2), **SMALL)
     with pytest.raises(InputError, match="other data or settings"):
@@ -295,5 +296,7 @@ def test_a_slow_validation_fits_the_time_limit_too(toy, monkeypatch):
     now = [0.0]
     monkeypatch.setattr(loop.time, "monotonic", lambda: now[0])
     monkeypatch.setattr(loop, "headline", lambda report: now.append(now.pop() + 20) or headline(report))
-    taxokg.train(Dataset(toy, toy), time_limit=100, on_progress=lambda *_: now.append(now.pop() + 2), batch=1, **SMALL)
+    taxokg.train(
+        Dataset(toy, VALID), time_limit=100, on_progress=lambda *_: now.append(now.pop() + 2), batch=1, **SMALL
+    )
     assert 90 < now[0] <= 102  # one step's grace

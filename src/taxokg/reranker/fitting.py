@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from taxokg.config import checked
+from taxokg.embedding.training.optimizers import Optimizer
 from taxokg.embedding.training.schedule import progress
 from taxokg.reranker.examples import Examples
 from taxokg.reranker.feature_batch import FACT, INSERTION, QUERY_COLUMNS
@@ -24,19 +26,19 @@ def fit(
     rows = _balanced(examples)
     steps = max(int(passes * len(rows) / _BATCH), 1)
     order = torch.cat([rows[torch.randperm(len(rows))] for _ in range(steps * _BATCH // len(rows) + 1)])
-    optimizer = torch.optim.AdamW(ranker.parameters(), rate, (0.9, 0.99), weight_decay=0.1, fused=True)
+    optimizer = Optimizer(
+        ranker, checked({"optimizer": "adamw", "weight_decay": 0.1, "layer_rate": 1, "device": "cpu"})
+    )
     ranker.train()
     started = time.monotonic()
     for step in range(steps):
         done = progress(step, steps, time.monotonic() - started, seconds)
         if done >= 1:
             break
-        optimizer.param_groups[0]["lr"] = rate * min((step + 1) / _WARM_UP_STEPS, 1 - done)
         taken = examples.take(order[step * _BATCH :][:_BATCH])
         loss(ranker(taken.batch, bfloat16), taken).backward()
         torch.nn.utils.clip_grad_norm_(ranker.parameters(), 2)
-        optimizer.step()
-        optimizer.zero_grad()
+        optimizer.step(rate * min((step + 1) / _WARM_UP_STEPS, 1 - done))
     ranker.eval()
 
 
