@@ -100,11 +100,11 @@ class Ranking:
         answers = scorer.best_answers(anchors, relations, self.inverse, self.candidates, top, exclusive=self.exclusive)
         unsure = np.flatnonzero((relations != IS_A) | (scorer.kb.adjacency.sizes(anchors, UP) > 0))
         for row in () if self.inverse else unsure:
-            answers[row] = [answer._replace(score=_times(answer.score, answer.gap)) for answer in answers[row]]
+            answers[row] = [answer._replace(score=scaled_odds(answer.score, answer.gap)) for answer in answers[row]]
         self._answers.update((anchor, (top, own)) for anchor, own in zip(wanted, answers, strict=True))
 
 
-def _times(score: float, factor: float) -> float:
+def scaled_odds(score: float, factor: float) -> float:
     """The log odds of a probability times `factor`. It stays above the scores of answers that were not reranked."""
     if score <= NOT_RERANKED or factor >= 1:
         return score

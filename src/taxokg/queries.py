@@ -18,9 +18,9 @@ from taxokg.kb.graph import IS_A, IS_A_ID, IS_A_NAME, KnowledgeBase
 from taxokg.kb.vocabulary import PATH_SEPARATOR, AmbiguousNameError, Candidate, Term, Vocabulary
 from taxokg.kernels.selection import best_columns
 from taxokg.naming import OPEN, Naming
-from taxokg.placing import Allows, Hierarchy, Ranking, possible_parents, probability
-from taxokg.requests import Match, likely_pairs, report_problems
-from taxokg.scorer import KNOWN, NOT_RERANKED, Reason, Scorer
+from taxokg.placing import Hierarchy, Ranking, possible_parents, probability, scaled_odds
+from taxokg.requests import Match, chance_of_being_new, report_problems
+from taxokg.scorer import KNOWN, NOT_RERANKED, Reason, Scored, Scorer
 
 HEAD, RELATION, TAIL = range(3)
 
@@ -203,11 +203,6 @@ class _Answerer:
             for n, chance, why in self.options.matches.get(term, ())
         ]
 
-    def _may_be_parent(self) -> Allows:
-        """A caller's own candidates are all ranked."""
-        unrelated, twins = Hierarchy.of(self.kb).unrelated(), likely_pairs(self.options.matches)
-        return lambda *pair: bool(self.listed) or (unrelated(*pair) and pair not in twins)
-
     def _of_one_kind(self, rows: Ints, position: int, is_a: bool) -> list[list[Answer]]:
         if position == RELATION:
             picks = [self._with_reasons(row, RELATION, self._relations(row)) for row in rows]
@@ -229,8 +224,9 @@ class _Answerer:
         candidates = self._entities(as_parents=is_a and not inverse)
         if is_a:
             ranking = Ranking(self.scorer, candidates, inverse=inverse, exclusive=self.options.leaves)
-            by_anchor = ranking.best(anchors.tolist(), top, self._may_be_parent())
-            best = [by_anchor[anchor] for anchor in anchors.tolist()]
+            allows = (lambda *_: True) if self.listed else Hierarchy.of(self.kb).unrelated()
+            by_anchor = ranking.best(anchors.tolist(), top, allows)
+            best = [self._if_new(anchor, by_anchor[anchor]) for anchor in anchors.tolist()]
         else:
             best = self.scorer.best_answers(anchors, rows[:, RELATION], inverse, candidates, top)
         picks = []
@@ -238,6 +234,10 @@ class _Answerer:
             known = self._known(row, position, candidates) if self.options.include_known else []
             picks.append((known + [_Pick(each.entity, each.score, False, each.reasons) for each in answers])[:top])
         return picks
+
+    def _if_new(self, term: int, parents: list[Scored]) -> list[Scored]:
+        chance = chance_of_being_new(self.options.matches.get(term, [])) if self.scorer.calibrated else 1
+        return [parent._replace(score=scaled_odds(parent.score, chance)) for parent in parents]
 
     def _entities(self, as_parents: bool) -> Ints:
         """Another query's new names are no candidates, so that an answer does not depend on its batch."""

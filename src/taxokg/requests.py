@@ -17,7 +17,7 @@ from taxokg.scorer import Reason
 
 log = logging.getLogger("taxokg")
 
-LIKELY_SAME = 0.5  # from this probability of being one thing, neither of two terms is offered as the other's parent
+LIKELY_SAME = 0.5
 _PROBLEMS_SHOWN = 20
 
 
@@ -104,10 +104,12 @@ def same_terms(matcher: Matcher, kb: KnowledgeBase, terms: Iterable[int | InputE
     }
 
 
-def likely_pairs(matches: dict[int, list[Match]]) -> set[tuple[int, int]]:
-    """The pairs that are likely to be one thing, in both orders."""
-    pairs = {(term, each.entity) for term, own in matches.items() for each in own if each.probability >= LIKELY_SAME}
-    return pairs | {(second, first) for first, second in pairs}
+def chance_of_being_new(matches: list[Match]) -> float:
+    """What the probabilities of a request's edges are multiplied by: one that is likely to exist is no safe addition.
+
+    Its parents keep their order, so that a wrong match hides no right parent.
+    """
+    return 1 - matches[0].probability if matches and matches[0].probability >= LIKELY_SAME else 1.0
 
 
 def report_problems(problems: list[InputError], rows: int) -> None:

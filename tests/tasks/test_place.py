@@ -157,18 +157,26 @@ def test_a_request_may_take_up_the_label_of_an_obsolete_term():
     assert pairs(found) == [("pepo", "berry")]
 
 
-def test_a_request_that_is_likely_to_exist_says_so_first_and_is_not_its_twins_child():
+def test_a_request_that_is_likely_to_exist_says_so_first_and_its_parents_become_unlikely():
     model = odds_model({("nuts", "nut"): 0.9, ("nuts", "fruit"): 0.5, ("pepo", "berry"): 0.8})
     model.same = {"nuts": {"nut": 0.8}, "pepo": {"berry": 0.2}}
     assert [(*each.edge, each.probability) for each in complete(model, terms=["nuts", "pepo"], count=1)] == [
         ("nuts", "same_as", "nut", 0.8),
-        ("nuts", "is_a", "fruit", pytest.approx(0.5 * 0.2)),
+        ("nuts", "is_a", "nut", pytest.approx(0.9 * 0.2)),
         ("pepo", "is_a", "berry", pytest.approx(0.8)),
         ("pepo", "same_as", "berry", 0.2),
     ]
     [result] = model.classify("nuts")
-    assert (result.answers[0].id, [(same.id, same.probability) for same in result.same_as]) == ("fruit", [("nut", 0.8)])
-    assert pairs(complete(model, terms="nuts", leaves=True, count=1)) == [("nuts", "nut")]
+    assert [(same.id, same.probability) for same in result.same_as] == [("nut", 0.8)]
+    assert result.answers[0].probability == pytest.approx(0.9 * 0.2)
+    assert complete(model, terms="nuts", leaves=True)[0].probability == pytest.approx(0.9)
+
+
+def test_requests_that_repeat_each_other_are_not_each_others_parents():
+    model = odds_model({("pepo", "pepos"): 0.9, ("pepos", "pepo"): 0.9})
+    model.same = {"pepos": {"pepo": 0.8}}
+    found = complete(model, terms=["pepo", "pepos"])
+    assert [each.edge for each in found if "pepo" in each.tail.id] == [("pepos", "same_as", "pepo")]
 
 
 def test_any_model_finds_the_requests_that_exist_or_repeat(folder):

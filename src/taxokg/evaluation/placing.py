@@ -20,7 +20,7 @@ _TERMS_AT_ONCE = 64
 _METHODS = {
     "labels_only": "taxokg, without definitions",
     "nearest_label": "The nearest label",
-    "nearest_sibling": "The nearest label's parent",
+    "nearest_sibling": "Its parent",
 }
 
 

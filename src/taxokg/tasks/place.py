@@ -20,7 +20,7 @@ from taxokg.kb.taxonomy import path_from_root
 from taxokg.kb.vocabulary import Term, distinct
 from taxokg.model import Model
 from taxokg.placing import BatchPlacer, Hierarchy, Parents, Ranking, parents_first, possible_parents, probability
-from taxokg.requests import LIKELY_SAME, Match, likely_pairs, number_requests, report_problems, same_terms
+from taxokg.requests import LIKELY_SAME, Match, chance_of_being_new, number_requests, report_problems, same_terms
 from taxokg.scorer import Reason, Scored, Scorer
 from taxokg.tasks.suggestions import Suggestion, subtree
 
@@ -190,8 +190,8 @@ class _View:
 
     def __init__(self, placer: Placer, edited: EditedKB) -> None:
         self.placer, self.kb, self.edited = placer, placer.kb, edited
-        self._likely_same: set[tuple[int, int]] = set()
-        self._chance_of_new: dict[int, float] = {}  # of the requests that are likely to exist
+        self._repeats: set[tuple[int, int]] = set()
+        self._chance_of_new: dict[int, float] = {}
         self.first_parents: dict[int, list[int]] = {}  # as suggested
         self._in_taxonomy = self.kb.ends_of(self.kb.taxonomy)
         # An accepted request has an id by now, and the curator may have added terms that the placer has no number for.
@@ -246,7 +246,7 @@ class _View:
         return not is_request or self.edited.request_state(*self._id_and_label(term)) not in ("synonym", "dismissed")
 
     def allows(self, relation: int, term: int, other: int) -> bool:
-        if term == other or (relation == IS_A and (term, other) in self._likely_same) or not self.is_open(other):
+        if term == other or (relation == IS_A and (term, other) in self._repeats) or not self.is_open(other):
             return False
         edge = self._id(term), self._relation(relation).id, self._id(other)
         return not (self.edited.is_decided(edge) or self.edited.has(edge))
@@ -256,10 +256,12 @@ class _View:
         return [match for match, edge in edges if self.is_open(match.entity) and not self.edited.is_decided(edge)]
 
     def take_matches(self, matches: dict[int, list[Match]]) -> None:
-        """A request that is likely to exist does not go under its twin, and is no safe one to add anywhere."""
-        self._likely_same = likely_pairs(matches)
-        best = {term: own[0].probability for term, own in matches.items() if own}
-        self._chance_of_new = {term: 1 - chance for term, chance in best.items() if chance >= LIKELY_SAME}
+        """Two requests that are likely to be one thing do not go under each other."""
+        self._chance_of_new = {term: chance_of_being_new(own) for term, own in matches.items()}
+        for term, own in matches.items():
+            for match in own:
+                if match.probability >= LIKELY_SAME and self.is_new(match.entity):
+                    self._repeats |= {(term, match.entity), (match.entity, term)}
 
     def at_least(self, least: float, parents: Parents, order: list[int]) -> Parents:
         """The parents with that probability, in `order`. A new term that is left without any is no parent either."""
