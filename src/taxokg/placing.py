@@ -62,7 +62,7 @@ def probability(score: float) -> float:
     return float(expit(score)) if score > NOT_RERANKED else 0.0
 
 
-class Ranking:
+class BestAnswers:
     """A scorer's best answers for one relation. They are asked for in large calls, and remembered.
 
     A calibrated score presumes that an answer is missing. That is sure for the parent of a term that has none, but not
@@ -124,9 +124,9 @@ class BatchPlacer:
         self.new = {term for term in self.terms if not in_taxonomy[term]}
         new = np.array(sorted(self.new), np.int64)
         existing = np.setdiff1d(candidates, new)
-        self._among_existing = self._among_all = Ranking(scorer, existing, exclusive=exclusive)
+        self._among_existing = self._among_all = BestAnswers(scorer, existing, exclusive=exclusive)
         if scorer.calibrated and not exclusive:
-            self._among_all = Ranking(scorer, np.union1d(existing, new))
+            self._among_all = BestAnswers(scorer, np.union1d(existing, new))
 
     def place(self, count: int, hierarchy: Hierarchy, allows: Allows = lambda *_: True) -> Parents:
         """The best `count` parents of each term. Together they make no cycle, and the first ones reach the taxonomy."""

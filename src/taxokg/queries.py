@@ -18,7 +18,7 @@ from taxokg.kb.graph import IS_A, IS_A_ID, IS_A_NAME, KnowledgeBase
 from taxokg.kb.vocabulary import PATH_SEPARATOR, AmbiguousNameError, Candidate, Term, Vocabulary
 from taxokg.kernels.selection import best_columns
 from taxokg.naming import OPEN, Naming
-from taxokg.placing import Hierarchy, Ranking, possible_parents, probability, scaled_odds
+from taxokg.placing import BestAnswers, Hierarchy, possible_parents, probability, scaled_odds
 from taxokg.requests import Match, chance_of_being_new, report_problems
 from taxokg.scorer import KNOWN, NOT_RERANKED, Reason, Scored, Scorer
 
@@ -223,7 +223,7 @@ class _Answerer:
         inverse, anchors, top = position == HEAD, rows[:, TAIL - position], self.options.top
         candidates = self._entities(as_parents=is_a and not inverse)
         if is_a:
-            ranking = Ranking(self.scorer, candidates, inverse=inverse, exclusive=self.options.leaves)
+            ranking = BestAnswers(self.scorer, candidates, inverse=inverse, exclusive=self.options.leaves)
             allows = (lambda *_: True) if self.listed else Hierarchy.of(self.kb).unrelated()
             by_anchor = ranking.best(anchors.tolist(), top, allows)
             best = [self._if_new(anchor, by_anchor[anchor]) for anchor in anchors.tolist()]

@@ -19,7 +19,7 @@ from taxokg.kb.graph import IS_A
 from taxokg.kb.taxonomy import path_from_root
 from taxokg.kb.vocabulary import Term, distinct
 from taxokg.model import Model
-from taxokg.placing import BatchPlacer, Hierarchy, Parents, Ranking, parents_first, possible_parents, probability
+from taxokg.placing import BatchPlacer, BestAnswers, Hierarchy, Parents, parents_first, possible_parents, probability
 from taxokg.requests import LIKELY_SAME, Match, chance_of_being_new, number_requests, report_problems, same_terms
 from taxokg.scorer import Reason, Scored, Scorer
 from taxokg.tasks.suggestions import Suggestion, subtree
@@ -127,7 +127,7 @@ class Placer:
         def allows(term: int, other: int) -> bool:
             return (repeats_is_a or other not in view.above(term)) and view.allows(relation, term, other)
 
-        return Ranking(self.scorer, np.flatnonzero(~self.kb.obsolete), relation).best(
+        return BestAnswers(self.scorer, np.flatnonzero(~self.kb.obsolete), relation).best(
             sorted(self.requests), count, allows
         )
 
