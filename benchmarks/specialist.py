@@ -18,12 +18,12 @@ from taxokg.kernels.measure_loops import loops
 SETTINGS = {"model": "transe", "encoder": "ids", "dim": 192, "batch": 2048, "negatives": 128, "sharing": 256}
 
 
-def plain_shared_loop(measure: int) -> Callable[..., None]:
+def plain_loop(measure: int) -> Callable[..., None]:
     """The loop that the compiler vectorises, in the place of the hand-written tiles."""
 
-    def forward(queries, candidates, rows, start, stop, out):
+    def forward(queries, candidates, index, group, start, stop, out):
         scores = np.empty((len(queries), stop - start), np.float32)
-        loops(measure)[0](queries, candidates, rows[None, start:stop], len(queries), 0, len(queries), scores)
+        loops(measure)[0](queries, candidates, index[:, start:stop].copy(), group, 0, len(queries), scores)
         out[:, start:stop] = scores
 
     return forward
@@ -35,7 +35,7 @@ WITHOUT = {
     "The fused step": [NO_FUSED_STEP],
     "Hand-written SIMD, and so the fused step": [
         NO_FUSED_STEP,
-        patch.object(measures, "shared_loop", plain_shared_loop),
+        patch.object(measures, "tiled_loop", plain_loop),
     ],
     "PyTorch's OpenMP threads": [patch.object(threads, "_openmp", lambda _: None)],
 }

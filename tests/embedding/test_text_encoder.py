@@ -94,6 +94,11 @@ def test_other_models_can_use_it(model, kb, folder):
     assert share_right(network, kb, kb.taxonomy, kb.concepts) > 0.6  # they train against concepts alone
 
 
+def test_it_can_be_pretrained_on_a_metagraph(kb, folder):
+    network = trained(kb, folder, pretrain="metagraph", pretrain_epochs=2).network
+    assert share_right(network, kb, kb.taxonomy) > 0.8
+
+
 def test_every_way_to_a_score_gives_the_same(network, kb):
     scorer, everyone = scorer_of(network, kb), np.arange(len(kb.entities))
     for inverse in (False, True):
@@ -120,8 +125,10 @@ def test_a_stored_network_reads_only_new_and_changed_texts(network, kb, read):
     widened = NetworkScorer(loaded, view, scorer)
     assert sorted(text.partition(": ")[0] for text in read) == ["fish", "new bird", "type"]
     assert np.flatnonzero((widened.anchor_vectors[:-1] != scorer.anchor_vectors).any(1)).tolist() == changed[:1]
-    updated = scorer_of(loaded.widened(wider, view.text_embeddings), wider)
-    assert (updated.anchor_vectors == widened.anchor_vectors).all()
+    updated = loaded.widened(wider, view.text_embeddings)
+    read.clear()
+    assert (scorer_of(updated, wider).anchor_vectors == widened.anchor_vectors).all()
+    assert not read
 
 
 def test_an_anchor_can_be_read_from_its_label_alone(network, kb, toy):

@@ -55,6 +55,8 @@ def test_a_ranking_score_does_not_depend_on_its_batch(threads, measure):
     with torch.no_grad():
         together = compare(measure, queries, table, everyone)
         assert torch.equal(together[7:8, 21:22], compare(measure, queries[7:8], table, torch.tensor([[21]])))
+        own = torch.randint(23, (40, 3))
+        assert torch.equal(together.gather(1, own), compare(measure, queries, table, own))
 
 
 @pytest.mark.parametrize("measure", MEASURES)

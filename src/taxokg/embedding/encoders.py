@@ -69,7 +69,7 @@ def id_bags(names: int, rows: int) -> Bags:
     return Bags(np.arange(names + 1), np.where(own < rows, own, UNKNOWN))
 
 
-class Table(nn.Module):
+class EmbeddingTable(nn.Module):
     """Learned vectors, a row each. Row 0 stands in for what training has not seen."""
 
     uses: Tensor  # for each row, the number of edges that train it
@@ -110,7 +110,7 @@ class Table(nn.Module):
         self.weight[torch.as_tensor(rows)] = self.take(torch.as_tensor(sources, device=self.uses.device))
 
 
-TableMaker = Callable[[int, int, Config], Table]
+TableMaker = Callable[[int, int, Config], EmbeddingTable]
 
 
 class IdEncoder(nn.Module):
@@ -119,7 +119,7 @@ class IdEncoder(nn.Module):
     def __init__(self, config: Config, kb: KnowledgeBase, relation_width: int, entity_table: TableMaker) -> None:
         super().__init__()
         self.entity_table = entity_table(len(kb.entities), config.dim, config)
-        self.relation_table = Table(len(kb.relations), relation_width, config)
+        self.relation_table = EmbeddingTable(len(kb.relations), relation_width, config)
 
     def bags(self, kb: KnowledgeBase) -> tuple[Bags, Bags]:
         entity_rows, relation_rows = len(self.entity_table.uses), len(self.relation_table.uses)
@@ -171,7 +171,7 @@ class TokenEncoder(nn.Module):
         super().__init__()
         self.vocabulary = vocabulary
         self.composition = config.composition
-        self.table = Table(len(vocabulary), config.token_dim, config)
+        self.table = EmbeddingTable(len(vocabulary), config.token_dim, config)
         self.reader = (
             _SEQUENCE_MODELS[config.composition](config.token_dim) if config.composition in _SEQUENCE_MODELS else None
         )

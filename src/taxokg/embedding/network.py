@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from taxokg.arrays import Ints
 from taxokg.config import Config
 from taxokg.embedding.decoders import DECODERS
-from taxokg.embedding.encoders import Bags, IdEncoder, PhraseEncoder, Table, TableMaker, TokenEncoder
+from taxokg.embedding.encoders import Bags, EmbeddingTable, IdEncoder, PhraseEncoder, TableMaker, TokenEncoder
 from taxokg.embedding.layers import LAYERS, perceptron, shift_output
 from taxokg.embedding.tuned_text import Role, TunedTextEncoder
 from taxokg.kb.graph import IS_A, KnowledgeBase
@@ -43,7 +43,7 @@ class Network(nn.Module):
         kb: KnowledgeBase,
         vocabulary: tuple[str, ...],
         text_embeddings: TextEmbeddings | None = None,
-        entity_table: TableMaker = Table,
+        entity_table: TableMaker = EmbeddingTable,
     ) -> None:
         super().__init__()
         self.config, self.vocabulary, self.text_embeddings = config, vocabulary, text_embeddings
@@ -100,6 +100,8 @@ class Network(nn.Module):
             if len(values) > len(old[name]):
                 old[name] = torch.cat([old[name], torch.zeros_like(values[len(old[name]) :])])
         wider.load_state_dict(old)
+        if isinstance(wider.inputs, TunedTextEncoder):
+            wider.inputs.store(kb.entities)
         return wider.eval()
 
     def count_uses(self, view: View) -> None:

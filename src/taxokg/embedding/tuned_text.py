@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from taxokg.arrays import Ints
 from taxokg.config import Config
-from taxokg.embedding.encoders import Bags, Table, id_bags
+from taxokg.embedding.encoders import Bags, EmbeddingTable, id_bags
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.kb.vocabulary import Vocabulary
 from taxokg.text.bert import Bert
@@ -52,7 +52,7 @@ class TunedTextEncoder(nn.Module):
             self.entity_layer = nn.Linear(bert.width, config.dim)
             nn.init.normal_(self.entity_layer.weight, std=config.phrase_scale)
             nn.init.zeros_(self.entity_layer.bias)
-        self.relation_table = Table(len(kb.relations), relation_width, config)
+        self.relation_table = EmbeddingTable(len(kb.relations), relation_width, config)
         self.register_buffer("stored_vectors", torch.empty(0))
         self.register_buffer("stored_digests", torch.empty(0))
         self.register_load_state_dict_pre_hook(_make_room)
@@ -72,11 +72,12 @@ class TunedTextEncoder(nn.Module):
         if self.training:
             is_bare = (torch.rand(len(numbers), device=self._device) < self.config.definition_dropout).cpu().numpy()
             roles = np.where(is_bare & (roles == Role.ANCHOR), Role.LABEL, roles)
-        texts = [text_of(names, number, role) for number, role in zip(numbers.tolist(), roles.tolist(), strict=True)]
+        texts = _texts(names, numbers, roles)
         if not len(self.stored_digests):
             return self._encoded(texts)
-        # A label's stored vector is the anchor's, where the entity has no definition.
-        cells = torch.as_tensor(np.minimum(numbers, len(self.stored_digests) - 1)), torch.as_tensor(roles % 2)
+        # The digest tells whether a stored vector serves: the anchor's does for a label that has no definition.
+        places = np.minimum(numbers, len(self.stored_digests) - 1), np.where(roles == Role.LABEL, Role.ANCHOR, roles)
+        cells = tuple(map(torch.as_tensor, places))
         vectors = self.stored_vectors[cells].float()
         if len(new := np.flatnonzero(self.stored_digests[cells].cpu().numpy() != _digests(texts))):
             vectors[torch.as_tensor(new)] = self._encoded([texts[n] for n in new])
@@ -90,8 +91,9 @@ class TunedTextEncoder(nn.Module):
     @torch.no_grad()
     def store(self, names: Vocabulary) -> None:
         """Keep the vectors of `names`, and let go of the frozen layers' outputs."""
-        texts = [text_of(names, number, role) for number in range(len(names)) for role in self.roles]
-        self.stored_vectors = self.eval()._encoded(texts).half().view(len(names), len(self.roles), -1)
+        numbers, roles = np.repeat(np.arange(len(names)), len(self.roles)), np.tile(self.roles, len(names))
+        vectors, texts = self.eval()._entities(names, numbers, roles), _texts(names, numbers, roles)
+        self.stored_vectors = vectors.half().view(len(names), len(self.roles), -1)
         self.stored_digests = torch.as_tensor(_digests(texts), device=self._device).view(len(names), -1)
         self.text_model.kept = {}
 
@@ -105,6 +107,10 @@ class TunedTextEncoder(nn.Module):
     @property
     def _device(self) -> torch.device:
         return self.relation_table.uses.device
+
+
+def _texts(names: Vocabulary, numbers: Ints, roles: Ints) -> list[str]:
+    return [text_of(names, number, role) for number, role in zip(numbers.tolist(), roles.tolist(), strict=True)]
 
 
 def _digests(texts: list[str]) -> Ints:

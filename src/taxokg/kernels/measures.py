@@ -17,7 +17,7 @@ from torch.utils.checkpoint import checkpoint
 from taxokg.arrays import Floats
 from taxokg.kernels.measure_loops import DOT, L1, MODULI, SINES, loops
 from taxokg.kernels.threads import in_parallel
-from taxokg.kernels.tiles import shared_loop
+from taxokg.kernels.tiles import tiled_loop
 
 __all__ = ["DOT", "L1", "MODULI", "SINES", "compare", "plain_measure"]
 
@@ -31,7 +31,7 @@ def compare(measure: int, queries: Tensor, table: Tensor, index: Tensor) -> Tens
     The queries form `len(index)` consecutive groups of equal size (the last may be short), and group g meets
     `table[index[g]]`. So one row of `index` shares the candidates among all queries, and one row a query shares none.
     """
-    group = -(-len(queries) // len(index))
+    group = max(-(-len(queries) // max(len(index), 1)), 1)
     # A matrix product rounds differently from batch to batch, so on a CPU it serves training only.
     if measure == DOT and group >= _SMALLEST_MATRIX and (torch.is_grad_enabled() or not queries.is_cpu):
         padded = functional.pad(queries, (0, 0, 0, group * len(index) - len(queries)))
@@ -85,8 +85,9 @@ class _MeasureOnCpu(torch.autograd.Function):
         ctx.measure = measure
         ctx.arrays = queries.detach().numpy(), table.detach().numpy(), index.numpy(), group
         out = np.empty((len(queries), index.shape[1]), np.float32)
-        if len(index) == 1:
-            loop, count = partial(shared_loop(measure), *ctx.arrays[:2], index[0].numpy()), index.numel()
+        # Outside training there is one loop, and so one order of additions: an edge has one score, however asked.
+        if len(index) == 1 or not any(ctx.needs_input_grad):
+            loop, count = partial(tiled_loop(measure), *ctx.arrays), index.shape[1]
         else:
             loop, count = partial(loops(measure)[0], *ctx.arrays), len(out)
         in_parallel(lambda start, stop: loop(start, stop, out), count, out.size * queries.shape[1])

@@ -184,22 +184,24 @@ def _store_pair(packed: Floats, row: int, x: int, half: int, pair: tuple) -> Non
 
 
 @cache
-def shared_loop(measure: int) -> Callable[..., None]:
-    """The loop for queries that all meet the same candidates: here, those from `start` to `stop` of `rows`."""
+def tiled_loop(measure: int) -> Callable[..., None]:
+    """The loop in which each `group` of queries meets a row of `index`: here, its columns from `start` to `stop`."""
 
     @kernel
-    def forward(queries: Floats, table: Floats, rows: Ints, start: int, stop: int, out: Floats) -> None:
-        half = padded_half(table.shape[1])
-        packed, candidates = aligned_zeros(len(queries), 2 * half), aligned_zeros(TILE, 2 * half)
-        values = aligned_zeros(len(queries), TILE)
-        pack(queries, np.arange(len(queries)), packed)
-        for first in range(start, stop, TILE):
-            count = min(TILE, stop - first)
-            pack(table, rows[first : first + count], candidates)
-            measure_all(measure, packed, len(queries), candidates[: -(-count // 4) * 4], half, values)
-            for i in range(len(queries)):
-                own, row = out[i, first : first + count], values[i]
-                for j in range(count):
-                    own[j] = row[j]
+    def forward(queries: Floats, table: Floats, index: Ints, group: int, start: int, stop: int, out: Floats) -> None:
+        half, numbers = padded_half(table.shape[1]), np.arange(len(queries))
+        packed, candidates = aligned_zeros(group, 2 * half), aligned_zeros(TILE, 2 * half)
+        values = aligned_zeros(group, TILE)
+        for first_query in range(0, len(queries), group):
+            members, rows = numbers[first_query : first_query + group], index[first_query // group]
+            pack(queries, members, packed)
+            for first in range(start, stop, TILE):
+                count = min(TILE, stop - first)
+                pack(table, rows[first : first + count], candidates)
+                measure_all(measure, packed, len(members), candidates[: -(-count // 4) * 4], half, values)
+                for i in range(len(members)):
+                    own, row = out[first_query + i, first : first + count], values[i]
+                    for j in range(count):
+                        own[j] = row[j]
 
     return forward

@@ -16,7 +16,7 @@ from torch import Tensor, distributed, nn
 
 from taxokg.arrays import Floats, Ints
 from taxokg.config import Config
-from taxokg.embedding.encoders import IdEncoder, Table
+from taxokg.embedding.encoders import EmbeddingTable, IdEncoder
 from taxokg.embedding.network import Network, View, rows
 from taxokg.embedding.scoring import relation_directions
 from taxokg.scorer import Scorer
@@ -107,7 +107,7 @@ def joined(device: str, output: Path | None) -> Iterator[ProcessGroup]:
         distributed.destroy_process_group()
 
 
-class ShardedTable(Table):
+class ShardedTable(EmbeddingTable):
     """An id table of which each worker holds its share of the rows."""
 
     def __init__(self, workers: ProcessGroup, rows: int, width: int, config: Config) -> None:
@@ -129,7 +129,7 @@ class ShardedTable(Table):
 def unshard(network: Network) -> None:
     """Give the first worker the whole id table, as an ordinary one."""
     if isinstance(network.inputs, IdEncoder) and isinstance(sharded := network.inputs.entity_table, ShardedTable):
-        whole = network.inputs.entity_table = Table(0, 1, network.config)
+        whole = network.inputs.entity_table = EmbeddingTable(0, 1, network.config)
         whole.weight, whole.uses = nn.Parameter(sharded.workers.gathered(sharded.weight.detach())), sharded.uses
 
 

@@ -80,15 +80,17 @@ def _part_loss(
     for inverse, negatives in part.negatives.items():
         anchors, answer = ends[::-1] if inverse else ends
         query, log_weights = ask(anchors, true_relations, inverse), negatives.by_query()
-        right = decoder.score(query, answer, own)
-        itself = decoder.score(query, anchors, own) if negatives.with_anchor else right.detach()  # else it is excluded
-        wrong = [itself, decoder.score(query, decoder.entities(next(entities)), next(indexes))]
+        positive = decoder.score(query, answer, own)
+        itself = (
+            decoder.score(query, anchors, own) if negatives.with_anchor else positive.detach()
+        )  # else it is excluded
+        negative = [itself, decoder.score(query, decoder.entities(next(entities)), next(indexes))]
         if config.negligible:  # the kernels skip a pair whose gradient is zero
-            wrong[1].register_hook(partial(functional.hardshrink, lambd=config.negligible / (2 * len(own))))
+            negative[1].register_hook(partial(functional.hardshrink, lambd=config.negligible / (2 * len(own))))
         if len(negative_relations):
-            wrong.append(decoder.score(ask(anchors, negative_relations, inverse), answer, own))
+            negative.append(decoder.score(ask(anchors, negative_relations, inverse), answer, own))
             log_weights = torch.column_stack([log_weights, part.relation_log_weights])
-        losses = LOSSES[config.loss](right[:, 0], torch.cat(wrong, 1), log_weights, config)
+        losses = LOSSES[config.loss](positive[:, 0], torch.cat(negative, 1), log_weights, config)
         total = total + (losses * part.weights).sum()
     if config.penalty:
         penalised = heads, tails, true_relations.reshape(-1, config.dim)  # a row for each of a relation's reciprocals
@@ -112,24 +114,24 @@ class Penalty(torch.autograd.Function):
         return ctx.slopes * (ctx.power * grads[0]), None, None
 
 
-def softmax_loss(right: Tensor, wrong: Tensor, log_weights: Tensor, config: Config) -> Tensor:
+def softmax_loss(positive: Tensor, negative: Tensor, log_weights: Tensor, config: Config) -> Tensor:
     """Cross-entropy against all negatives, their sum estimated from the sample by importance weights."""
-    return -torch.cat([right[:, None], wrong + log_weights], 1).log_softmax(1)[:, 0]
+    return -torch.cat([positive[:, None], negative + log_weights], 1).log_softmax(1)[:, 0]
 
 
-def self_adversarial_loss(right: Tensor, wrong: Tensor, log_weights: Tensor, config: Config) -> Tensor:
+def self_adversarial_loss(positive: Tensor, negative: Tensor, log_weights: Tensor, config: Config) -> Tensor:
     """Equations 11 and 12."""
-    wrong = _without_excluded(wrong, log_weights)
-    chances = _without_excluded(config.temperature * wrong.detach(), log_weights).softmax(1)
-    return softplus(-config.margin - right) + (chances * softplus(config.margin + wrong)).sum(1)
+    negative = _without_excluded(negative, log_weights)
+    chances = _without_excluded(config.temperature * negative.detach(), log_weights).softmax(1)
+    return softplus(-config.margin - positive) + (chances * softplus(config.margin + negative)).sum(1)
 
 
-def margin_loss(right: Tensor, wrong: Tensor, log_weights: Tensor, config: Config) -> Tensor:
-    return _mean_of_included((config.margin + wrong - right[:, None]).relu(), log_weights)
+def margin_loss(positive: Tensor, negative: Tensor, log_weights: Tensor, config: Config) -> Tensor:
+    return _mean_of_included((config.margin + negative - positive[:, None]).relu(), log_weights)
 
 
-def softplus_loss(right: Tensor, wrong: Tensor, log_weights: Tensor, config: Config) -> Tensor:
-    return softplus(-right) + _mean_of_included(softplus(wrong), log_weights)
+def softplus_loss(positive: Tensor, negative: Tensor, log_weights: Tensor, config: Config) -> Tensor:
+    return softplus(-positive) + _mean_of_included(softplus(negative), log_weights)
 
 
 def _without_excluded(values: Tensor, log_weights: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ import torch
 
 from taxokg.config import Config
 from taxokg.embedding.counting import COUNTING
-from taxokg.embedding.encoders import Table, vocabulary_of
+from taxokg.embedding.encoders import EmbeddingTable, vocabulary_of
 from taxokg.embedding.network import Network
 from taxokg.embedding.presets import resolve
 from taxokg.embedding.training.batches import seed_device
@@ -126,7 +126,7 @@ def _new_network(config: Config, kb: KnowledgeBase, encoder: TextEncoder | None,
     has_phrases = config.evidence or config.text_model != NO_TEXT_MODEL
     text_embeddings = TextEmbeddings.of(kb, encoder) if has_phrases else None
     seed_device(config, config.seed)
-    entity_table = partial(ShardedTable, workers) if workers.size > 1 else Table
+    entity_table = partial(ShardedTable, workers) if workers.size > 1 else EmbeddingTable
     return Network(config, kb, vocabulary, text_embeddings, entity_table).to(config.device)
 
 
