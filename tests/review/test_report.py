@@ -22,7 +22,8 @@ def test_the_report_is_one_file_with_figures_and_plots(counted, tmp_path):
     history = [{"seconds": s, "loss": 3 / s, "map": s / 10, "mrr": None} for s in (1, 2, 4)]
     write_report(replace(counted, history=history), REPORT, tmp_path / "report.html")
     page = BeautifulSoup((tmp_path / "report.html").read_text("utf-8"), "html.parser")
-    assert [title.text for title in page("h2")] == ["Reliability", "Training curve", "Training loss", "Parents"]
+    plots = ["Reliability", "Training curve", "Training loss"]
+    assert [title.text for title in page("h2")] == ["The papers' metrics", "Parents", *plots]
     assert {"0.625", "0.031", "1,200"} <= {cell.text for cell in page("td")}
     assert [len(plot("circle")) for plot in page("svg")] == [2, 3, 3]
     assert not page.select("[src], [href], script")

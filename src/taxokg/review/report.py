@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, tostring
 
 from taxokg.errors import InputError
 from taxokg.evaluation.metrics import figure_text
-from taxokg.evaluation.placing import placing_sentence, placing_tables
+from taxokg.evaluation.placing import placing_tables
 from taxokg.evaluation.protocol import Report
 from taxokg.formats.output import write_file
 from taxokg.model import Model
@@ -28,6 +28,16 @@ _METRICS = {
     "recall": ("Retrieval recall", "Share of true answers that reach the reranker"),
 }
 _HEADLINES = {"concepts": ("map", "p@1"), "facts": ("mrr", "hits@10")}
+_PLAIN = (
+    ("concepts", "p@1", "The first parent is right"),
+    ("facts", "hits@1", "A fact's first answer is right"),
+    ("facts", "hits@10", "It is in the first ten"),
+)
+_SAFE = 0.9  # the precision at which a curator may do without a look
+_ABOUT_METRICS = (
+    "For comparison with published results. P@k is the share of the first k answers that are right, so where a term "
+    "has one parent, P@10 can be 0.1 at most."
+)
 
 
 def write_report(model: Model, report: Report, path: str | os.PathLike[str]) -> None:
@@ -46,41 +56,70 @@ def sections(model: Model, report: Report | None) -> str:
     tasks = {task: figures for task, figures in (report or {}).items() if figures and figures.get("queries") != 0}
     kb, placing = model.kb, tasks.pop("placing", None)
     source = "validation edges that were hidden in training" if report is model.validation else "held-out edges"
-    about = (
-        f"The {model.config.model} model of {len(kb.entities):,} entities, {len(kb.taxonomy):,} is-a edges and "
-        f"{len(kb.facts):,} facts. " + (f"Measured on {source}." if tasks else "It had too few edges to validate on.")
-    )
+    size = f"{len(kb.entities):,} entities, {len(kb.taxonomy):,} is-a edges and {len(kb.facts):,} facts"
+    measured = f"Measured on {source}." if tasks or placing else "It had too few edges to validate on."
+    about = f"The {model.config.model} model of {size}. {measured}"
     tiles = [
-        _tile(task, metric, figure_text(figures, metric))
+        _tile(f"{_TASKS[task]}: {_METRICS[metric][0]}", figure_text(figures, metric), _METRICS[metric][1])
         for task, figures in tasks.items()
         for metric in _HEADLINES.get(task, ())
         if metric in figures
     ]
     plots = [*_reliability(tasks), *_training(model)]
-    parts = (
-        tag("h1", "Model quality"),
-        tag("p", about, class_="muted"),
-        *(_placing(placing) if placing else ()),
-        tag("div", *tiles, class_="tiles"),
-        tag("div", *plots, class_="panels"),
-        tag("div", *(_table(task, figures) for task, figures in tasks.items()), class_="panels"),
-    )
+    parts = [tag("h1", "Model quality"), tag("p", about, class_="muted")]
+    parts += _placing(placing) if placing else [tag("div", *_plain_tiles(tasks), class_="tiles")]
+    if tasks:
+        parts += [
+            tag("h2", "The papers' metrics", class_="part"),
+            tag("p", _ABOUT_METRICS, class_="muted"),
+            tag("div", *tiles, class_="tiles"),
+            tag("div", *(_table(task, figures) for task, figures in tasks.items()), class_="panels"),
+        ]
+    parts.append(tag("div", *plots, class_="panels"))
     return tostring(tag("div", *parts, class_="report"), encoding="unicode", method="html")
 
 
 def _placing(figures: dict[str, Any]) -> list[Element]:
+    """What a curator asks first: how often the parent is right, against a search, and how much needs no look."""
+    searches = [figures[key] for key in ("nearest_label", "nearest_sibling") if figures.get(key)]
+    tiles = []
+    for title, metric in (("The first parent is right", "hits@1"), ("A right one is in the first three", "hits@3")):
+        search = f"A search for the nearest label: {max(own[metric] for own in searches):.0%}." if searches else ""
+        tiles.append(_tile(title, f"{figures[metric]:.0%}", f"Of {figures['queries']:,} held-out terms. {search}"))
+    if figures.get("labels_only"):
+        share = f"{figures['labels_only']['hits@1']:.0%}"
+        tiles.append(_tile("Without a definition", share, "The first parent is right, from the label alone."))
+    if "thresholds" in figures:
+        tiles.append(_unseen_tile(figures["thresholds"]))
     cards = []
     for title, header, rows in placing_tables(figures):
         body = (tag("tr", tag("th", first), *(tag("td", cell) for cell in cells)) for first, *cells in rows)
         table = tag("table", tag("tr", *(tag("th", name) for name in header)), *body)
         cards.append(tag("section", tag("h2", title), table, class_="card"))
-    return [tag("p", placing_sentence(figures)), tag("div", *cards, class_="panels")]
+    return [tag("div", *tiles, class_="tiles"), tag("div", *cards, class_="panels wide")]
 
 
-def _tile(task: str, metric: str, value: str) -> Element:
-    name, meaning = _METRICS[metric]
-    parts = tag("h3", f"{_TASKS[task]}: {name}"), tag("strong", value), tag("p", meaning, class_="muted")
-    return tag("div", *parts, class_="card")
+def _unseen_tile(thresholds: list[dict[str, Any]]) -> Element:
+    title = "Can be accepted unseen"
+    reached = [row for row in thresholds if row["min_probability"] is not None and row["precision"] >= _SAFE]
+    if not reached:
+        return _tile(title, "None", f"At no probability were {_SAFE:.0%} of the first parents right. Look at each.")
+    row = reached[0]
+    which = f"whose first parent has a probability of {row['min_probability']:.0%} or more"
+    return _tile(title, f"{row['coverage']:.0%}", f"The terms {which}. At least {row['precision']:.0%} were right.")
+
+
+def _plain_tiles(tasks: Report) -> list[Element]:
+    """For a report without figures of placing."""
+    return [
+        _tile(title, f"{tasks[task][metric]:.0%}", f"Of {tasks[task]['queries']:,} held-out queries.")
+        for task, metric, title in _PLAIN
+        if tasks.get(task, {}).get(metric) is not None
+    ]
+
+
+def _tile(title: str, value: str, meaning: str) -> Element:
+    return tag("div", tag("h3", title), tag("strong", value), tag("p", meaning, class_="muted"), class_="card")
 
 
 def _table(task: str, overall: dict[str, Any]) -> Element:
