@@ -76,11 +76,11 @@ def _identify(kb: KnowledgeBase, request: Request, forgiving: bool, described: d
         if known is not None and (forgiving or not kb.obsolete[kb.entities.numbers[known]] or known == request.label):
             return known
     if not is_bare or kb.resolver.matches(request.label):
-        described[request.key] = _merged(described.get(request.key, request), request)
+        described[request.key] = merged_rows(described.get(request.key, request), request)
     return request.key
 
 
-def _merged(first: Request, second: Request) -> Request:
+def merged_rows(first: Request, second: Request) -> Request:
     """A term may have several rows, for its synonyms, as long as they agree."""
     if first.label != second.label or len({first.definition, second.definition} - {""}) > 1:
         raise InputError(f"{second.key!r} is in the list twice, with different text. Give each row an id of its own.")

@@ -1,3 +1,4 @@
+import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -79,8 +80,11 @@ def test_other_sites_are_refused(folder):
 
 def test_a_token_guards_every_route(folder):
     client = client_of(folder, token=TOKEN)
-    for path, methods in client.get("/openapi.json").json()["paths"].items():
-        for method in methods:
+    described = client.get("/openapi.json").json()
+    assert described["components"]["securitySchemes"]["token"]["scheme"] == "bearer"
+    for path, methods in described["paths"].items():
+        for method, operation in methods.items():
+            assert operation["security"] == [{"token": []}]
             assert client.request(method, path, headers={"authorization": "Bearer wrong"}).status_code == 401
     headers = {"authorization": f"Bearer {TOKEN}", "host": "other.example"}
     assert client.get("/api/summary", headers=headers).status_code == 200
@@ -92,6 +96,12 @@ def test_serving_beyond_loopback_needs_a_good_token(folder, run, monkeypatch):
     for options in ([], ["--token", "short"]):
         ran = run("serve", folder, "--host", "0.0.0.0", *options)
         assert ran.code == 2 and "token" in ran.err
+
+
+def test_the_printed_address_holds_no_token(folder, run, monkeypatch):
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
+    printed = run("serve", folder, "--port", 0, "--token", TOKEN).err
+    assert re.search(r"http://127\.0\.0\.1:\d+/ with your token", printed) and TOKEN not in printed
 
 
 def test_a_port_in_use_is_one_message(folder, run):

@@ -7,9 +7,10 @@ import socket
 from importlib.metadata import version
 
 import uvicorn
-from fastapi import FastAPI, Request
+from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
 from taxokg.errors import InputError, NotFiniteError
@@ -26,6 +27,8 @@ from taxokg.tasks.complete import require_terms_for
 log = logging.getLogger("taxokg")
 
 _TOKEN = re.compile(r"[\w.~-]{16,}", re.ASCII)
+# This only declares the token in /openapi.json. The guard checks it.
+_BEARER = HTTPBearer(scheme_name="token", description="Needed if the server was started with one.", auto_error=False)
 
 
 def serve(
@@ -49,7 +52,7 @@ def serve(
         Workspace(model).set_ids(ids)
     with _listener(host, port) as listener:
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
-        log.info("Review at %s%s (Ctrl-C stops it)", address, "#token=YOUR-TOKEN" if token else "")
+        log.info("Review at %s%s (Ctrl-C stops it)", address, " with your token" if token else "")
         uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none")).run([listener])
 
 
@@ -65,10 +68,10 @@ def create_app(model: Folder, *, token: str | None = None, terms: Terms = None, 
     # The first unseen name loads the text model and the kernels, which no request should wait for.
     trained.predict(("a first query", trained.kb.relations.ids[-1] or "is_a", "?"), top=1)
 
-    # FastAPI's own documentation pages load from a CDN, so the page draws /openapi.json itself.
+    # FastAPI's own documentation pages load from a CDN, so /docs is a page of examples.
     app = FastAPI(title="taxokg", version=version("taxokg"), docs_url=None, redoc_url=None)
-    for router in (routes.model_routes, routes.review_routes, routes.browsing_routes):
-        app.include_router(router(state), prefix="/api")
+    for router in routes.ROUTERS:
+        app.include_router(router(state), prefix="/api", dependencies=[Depends(_BEARER)])
     app.get("/docs", include_in_schema=False)(lambda: RedirectResponse("./#/api"))
     mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which browsers will not run
     app.mount("/", StaticFiles(directory=PAGE, html=True))

@@ -1,15 +1,12 @@
-"""Looking around the reviewed knowledge base: search, the tree, one entity, and the decisions so far."""
+"""Looking around the reviewed knowledge base: search results, the tree, one entity, and the decisions so far."""
 
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
-import polars as pl
-
-from taxokg.formats.text import tidied_name
 from taxokg.kb import edits
 from taxokg.kb.edited import EditedKB
-from taxokg.kb.graph import KnowledgeBase, Link
-from taxokg.kb.vocabulary import Term, Vocabulary
+from taxokg.kb.graph import Link
+from taxokg.kb.vocabulary import Term
 from taxokg.review.replay import Replay
 from taxokg.review.reporting import ActionSummary, describe, summarise
 from taxokg.review.store import Action
@@ -28,6 +25,8 @@ class Node(Term):
 @dataclass(frozen=True)
 class Hit(Node):
     path: list[Term]
+    synonyms: list[str]
+    is_request: bool = field(default=False, kw_only=True)  # and no term yet
 
 
 @dataclass(frozen=True)
@@ -43,8 +42,9 @@ class Stated(Link):
 
 @dataclass(frozen=True)
 class Entity(Hit):
-    synonyms: list[str]
     definition: str
+    replaced_by: Term | None
+    parents: list[Term]
     edges: list[Stated]  # parents, then some children, then some facts
     facts: int
 
@@ -61,6 +61,7 @@ class ShownEdit:
     text: str
     state: str  # pending, done, stale, conflict or undone
     reason: str  # why it is held back
+    terms: list[Term]  # that it names
 
 
 @dataclass(frozen=True)
@@ -70,33 +71,20 @@ class Entry(ActionSummary):
     size: int  # how many edits it has; the lists above have only the first
 
 
-def search(edited: EditedKB, text: str, top: int) -> list[Hit]:
-    """The entity with this id, then those with all its words in a label or synonym, closest first."""
-    text, names = tidied_name(text), edited.entities
-    wanted, column = text.lower(), pl.col("text")
-    known = _source_texts(edited.source).filter(~pl.col("id").is_in([*names.texts, *names.gone]))
-    left_out = {*names.new(), *names.gone} - {*edited.new_entities()}
-    found = (
-        pl.concat([known, _texts(names.overrides()).filter(~pl.col("id").is_in(list(left_out)))])
-        .filter(*(column.str.contains(word, literal=True) for word in wanted.split() or [wanted]))
-        .sort(~(" " + column).str.contains(f" {wanted}", literal=True), column.str.len_chars(), column, "id")["id"]
-        .unique(maintain_order=True)
-    )
-    ids = dict.fromkeys([*([text] if edited.has_term(text) and text not in left_out else []), *found.head(top)])
-    return [Hit(**vars(_node(edited, entity)), path=edited.path(entity)) for entity in list(ids)[:top]]
+def hit(edited: EditedKB, entity: str) -> Hit:
+    synonyms = list(edited.details(entity).synonyms)
+    return Hit(**vars(_node(edited, entity)), path=edited.path(entity), synonyms=synonyms)
 
 
-def _texts(names: Vocabulary) -> pl.DataFrame:
-    """Every label and synonym in lower case, with its entity's id."""
-    synonyms = [(entity, text) for entity, details in names.details.items() for text in details.synonyms]
-    rows = [*zip(names.ids, names.labels, strict=True), *synonyms]
-    table = pl.DataFrame(rows, schema={"id": pl.String, "text": pl.String}, orient="row")
-    return table.with_columns(pl.col("text").str.to_lowercase())
-
-
-@lru_cache(maxsize=1)
-def _source_texts(source: KnowledgeBase) -> pl.DataFrame:
-    return _texts(source.entities)
+def with_requests(hits: list[Hit], requests: Iterable[edits.AddTerm], text: str) -> list[Hit]:
+    """The requests with all the words of `text` come first, after any hit that has just that text."""
+    wanted = text.strip().lower()
+    fitting = [each for each in requests if all(word in each.label.lower() for word in wanted.split())]
+    fitting.sort(key=lambda each: len(each.label))
+    waiting = [
+        Hit(each.request, each.label, 0, True, False, [], list(each.synonyms), is_request=True) for each in fitting
+    ]
+    return sorted([*waiting, *hits], key=lambda each: wanted not in (each.id.lower(), each.label.lower()))
 
 
 def branch(edited: EditedKB, parent: str | None, offset: int, count: int) -> Branch:
@@ -107,6 +95,7 @@ def branch(edited: EditedKB, parent: str | None, offset: int, count: int) -> Bra
 
 def entity(edited: EditedKB, name: str) -> Entity:
     name = existing(edited, name)
+    details = edited.details(name)
     facts = [edge for edge in edited.edges_of(name) if edge[1] != edited.is_a]
     # The accepted ones come first, and an entity's own facts before those that only point at it.
     facts.sort(key=lambda edge: (edge not in edited.added, edge[0] != name))
@@ -116,10 +105,10 @@ def entity(edited: EditedKB, name: str) -> Entity:
         *facts[:_MOST_EDGES],
     ]
     return Entity(
-        **vars(_node(edited, name)),
-        path=edited.path(name),
-        synonyms=list(edited.details(name).synonyms),
-        definition=edited.details(name).definition,
+        **vars(hit(edited, name)),
+        definition=details.definition,
+        replaced_by=edited.term(details.replaced_by) if details.replaced_by else None,
+        parents=list(map(edited.term, edited.parents(name))),
         edges=[Stated(**vars(edited.link(edge)), accepted=edge in edited.added) for edge in edges],
         facts=len(facts),
     )
@@ -136,7 +125,8 @@ def _entry(replay: Replay, action: Action) -> Entry:
     verdicts, shown = [], []
     for position, edit in enumerate(action.edits[:_MOST_EDGES]):
         state, reason = statuses[position] if statuses else ("undone", "")
-        shown.append(ShownEdit(describe(edited, edit, action.basis), state, reason))
+        terms = [edited.term(name) for name, is_relation in edits.names_in(edit) if not is_relation]
+        shown.append(ShownEdit(describe(edited, edit, action.basis), state, reason, terms))
         if isinstance(edit, edits.EdgeEdit):
             accepted = isinstance(edit, edits.AddEdge | edits.KeepEdge)
             known = isinstance(edit, edits.KeepEdge | edits.RemoveEdge)
@@ -145,6 +135,14 @@ def _entry(replay: Replay, action: Action) -> Entry:
                 Verdict(**vars(edited.link(edit.edge)), accepted=accepted, known=known, overruled=overruled)
             )
     return Entry(**vars(summarise(edited, action)), verdicts=verdicts, edits=shown, size=len(action.edits))
+
+
+def still_added(replay: Replay, number: int) -> list[Link]:
+    """The edges of an undone action that stay, because another action adds them too."""
+    action, edited = next(each for each in replay.actions if each.id == number), replay.edited
+    return [
+        edited.link(edit.edge) for edit in action.edits if isinstance(edit, edits.AddEdge) and edit.edge in edited.added
+    ]
 
 
 def _node(edited: EditedKB, entity: str) -> Node:

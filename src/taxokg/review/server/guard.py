@@ -9,6 +9,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MOST_BYTES = 1_000_000
+MOST_SHEET_BYTES = 20_000_000  # of a file of requests
 
 _HEADERS = {
     "content-security-policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
@@ -49,14 +50,15 @@ class Guard:
             return 403, "This server answers only as localhost. To reach it by another name, start it with a token."
         from_elsewhere = headers.get("origin") not in (None, f"http://{host}", f"https://{host}")
         if from_elsewhere or (holds_data and headers.get("sec-fetch-site", "none") not in ("none", "same-origin")):
-            return 403, "Requests from other web sites are refused."
+            return 403, "Requests from other web sites are refused. A proxy must pass the Host header on."
         given = headers.get("authorization", "").encode()
         if self.token and holds_data and not secrets.compare_digest(given, f"Bearer {self.token}".encode()):
-            return 401, "This server needs its token: open the address that it printed, or send Authorization: Bearer."
+            return 401, "This server needs its token. Send it as Authorization: Bearer TOKEN."
         if "transfer-encoding" in headers:
             return 411, "Send the body with a Content-Length."
-        if int(headers.get("content-length", 0)) > MOST_BYTES:
-            return 413, f"A request may have at most {MOST_BYTES:,} bytes."
+        most = MOST_SHEET_BYTES if path.endswith("/api/requests") else MOST_BYTES
+        if int(headers.get("content-length", 0)) > most:
+            return 413, f"A request may have at most {most:,} bytes."
         return None
 
 

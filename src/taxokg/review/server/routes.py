@@ -1,89 +1,46 @@
 """The JSON API. Each route checks its arguments and calls the library."""
 
-import tempfile
+import json
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
-import polars as pl
-from fastapi import APIRouter, Query
+import fastapi
+from fastapi import APIRouter, Depends, Query
 from fastapi.responses import HTMLResponse, Response
-from pydantic import BaseModel, Field
 
-from taxokg.errors import InputError
 from taxokg.formats.changes.writing import ChangeForm
-from taxokg.formats.loading import Data
-from taxokg.formats.queries import Request, Terms, read_requests
 from taxokg.formats.text import tidied_name
-from taxokg.kb.edits import AddTerm, UserEdit
-from taxokg.kb.graph import Edge
+from taxokg.kb.graph import Link
 from taxokg.queries import Result
-from taxokg.review.exporting import export
 from taxokg.review.report import sections
 from taxokg.review.reporting import HeldBack
 from taxokg.review.server import browsing
-from taxokg.review.server.state import PlacementQueue, Queue, ReviewState, Summary
+from taxokg.review.server import changes as pending
+from taxokg.review.server.bodies import (
+    Count,
+    Decisions,
+    FileName,
+    Format,
+    Key,
+    ManyTerms,
+    Offset,
+    OneTerm,
+    Revision,
+    Rewording,
+    TypedTerm,
+    as_request,
+    as_terms,
+)
+from taxokg.review.server.request_list import Intake, read_upload
+from taxokg.review.server.request_review import facts_table, namesakes, unused_name
+from taxokg.review.server.search import qualifiers, search
+from taxokg.review.server.state import PlacementQueue, Queue, RequestQueue, ReviewState
+from taxokg.review.server.summary import Summary, stamp, summarise
 from taxokg.review.updating import Changes, update
 from taxokg.tasks.suggestions import Kind, Wanted
 
-MOST_ANSWERS = 1000
-
-Count = Annotated[int, Query(ge=1, le=MOST_ANSWERS)]
-Revision = Annotated[int | None, Query(ge=0, lt=2**63)]
-Key = Annotated[str | None, Query(max_length=200)]
-Offset = Annotated[int, Query(ge=0)]
-Edges = Annotated[list[Edge], Field(max_length=1000, description="Rows of head, relation and tail: ids or labels")]
-Format = Literal["tsv", "csv", "xlsx", "parquet", "jsonl", "ttl", "nt", "obo", "txt", "kgcl"]
-
-
-class Row(BaseModel, extra="allow"):
-    """A row of a sheet of requests. Other fields travel to the results."""
-
-    label: str = ""
-    id: str = ""
-    definition: str = ""
-    synonyms: list[str] | str = []
-
-
-def _as_term(term: str | Row) -> Terms:
-    return term if isinstance(term, str) else term.model_dump()
-
-
-class Asking(BaseModel, extra="forbid"):
-    facts: Edges = []
-    leaves: bool = False
-
-    def table(self) -> Data:
-        rows = [[tidied_name(name) for name in fact] for fact in self.facts]
-        return pl.DataFrame(rows, schema=["head", "relation", "tail"], orient="row") if rows else None
-
-
-class OneTerm(Asking):
-    term: str | Row
-    top: Annotated[int, Field(ge=1, le=MOST_ANSWERS)] = 10
-
-    def request(self) -> Request:
-        [request] = read_requests(_as_term(self.term))
-        if isinstance(request, InputError):
-            raise request
-        return request
-
-
-class ManyTerms(Asking):
-    terms: list[str | Row]
-    count: Annotated[int, Field(ge=1, le=100)] = 3
-    min_probability: Annotated[float, Field(ge=0, le=1)] = 0
-    under: str | None = None
-    relations: list[str] = []
-
-
-class Decisions(BaseModel, extra="forbid"):
-    accept: Edges = []
-    reject: Edges = []
-    terms: list[AddTerm] = Field([], max_length=1000, description="The text of the requests that the edges name")
-    edits: list[Annotated[UserEdit, Field(discriminator="op")]] = Field([], max_length=1000, description="Made last")
-    revision: int | None = Field(None, ge=0, lt=2**63, description="Refuse if these terms have changed since")
-    key: str | None = Field(None, max_length=200, description="A repeat with the same key changes nothing")
+_MOST_WARNING_BYTES = 3000  # proxies refuse replies with much longer headers
+_FILE_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
 
 
 @dataclass(frozen=True)
@@ -91,6 +48,21 @@ class Done:
     action: int
     text: str  # the action in words
     revision: int
+
+
+@dataclass(frozen=True)
+class Undone(Done):
+    staying: list[Link]  # edges of the action that another action adds too
+
+
+@dataclass(frozen=True)
+class Namesakes:
+    terms: list[browsing.Hit]
+    request: str  # a free name to request a further term with this label by
+
+
+async def _content(request: fastapi.Request) -> bytes:
+    return await request.body()
 
 
 def model_routes(state: ReviewState) -> APIRouter:
@@ -104,7 +76,8 @@ def model_routes(state: ReviewState) -> APIRouter:
     @router.post("/classify")
     def classify_with_facts(body: OneTerm) -> Result:
         """The same, with a definition, synonyms or facts, which count for this call only."""
-        return space.model().classify(body.request(), top=body.top, facts=body.table(), leaves=body.leaves)[0]
+        request, facts = as_request(body.term), facts_table(body.facts)
+        return space.model().classify(request, top=body.top, facts=facts, leaves=body.leaves)[0]
 
     @router.get("/predict")
     def predict(
@@ -122,8 +95,8 @@ def model_routes(state: ReviewState) -> APIRouter:
     return router
 
 
-def review_routes(state: ReviewState) -> APIRouter:
-    router, space = APIRouter(tags=["Review"]), state.workspace
+def suggestion_routes(state: ReviewState) -> APIRouter:
+    router = APIRouter(tags=["Suggestions"])
 
     @router.get("/suggestions")
     def suggestions(
@@ -145,13 +118,50 @@ def review_routes(state: ReviewState) -> APIRouter:
     @router.post("/place")
     def place(body: OneTerm) -> PlacementQueue:
         """Parents for one term, without any that is rejected, implied or obsolete, or that makes a cycle."""
-        return state.place(body.request(), body.table(), body.top, body.leaves)
+        return state.place(as_request(body.term), facts_table(body.facts), body.top, body.leaves)
 
     @router.post("/complete")
     def complete(body: ManyTerms) -> PlacementQueue:
         """Place a sheet of requests together, as `taxokg complete --terms` does."""
         options = body.model_dump(exclude={"terms", "facts"})
-        return state.complete(list(map(_as_term, body.terms)), body.table(), **options)
+        return state.complete(list(map(as_terms, body.terms)), facts_table(body.facts), **options)
+
+    return router
+
+
+def request_routes(state: ReviewState) -> APIRouter:
+    router = APIRouter(tags=["Requests"])
+
+    @router.get("/requests")
+    def requests() -> RequestQueue:
+        """The listed requests. Each that waits has its best parents, and the terms that it may be."""
+        return state.request_queue()
+
+    @router.post("/requests", openapi_extra=_FILE_BODY)
+    def add_requests(content: Annotated[bytes, Depends(_content)], name: FileName = "pasted.txt") -> Intake:
+        """Add the rows of a file to the list. Adding the same file again changes nothing."""
+        return state.request_list.add(read_upload(content, name))
+
+    @router.put("/requests", status_code=204)
+    def reword_request(body: Rewording) -> None:
+        """Change the label, definition or synonyms of a request."""
+        state.request_list.reword(body.name, as_request(body.seen), as_request(body.wanted))
+
+    @router.delete("/requests", status_code=204)
+    def clear_requests(waiting: bool = False) -> None:
+        """Take the answered requests off the list, and with `waiting` the others too. Decisions stay."""
+        state.clear_requests(waiting)
+
+    @router.post("/requests/try")
+    def try_request(body: TypedTerm) -> RequestQueue:
+        """The same for one new term that is not listed, with the names that its facts mean."""
+        return state.try_request(as_request(body.term), body.facts)
+
+    return router
+
+
+def decision_routes(state: ReviewState) -> APIRouter:
+    router, space = APIRouter(tags=["Decisions"]), state.workspace
 
     @router.get("/decisions")
     def decisions(offset: Offset = 0, count: Count = 100, undone: bool = False) -> list[browsing.Entry]:
@@ -166,14 +176,10 @@ def review_routes(state: ReviewState) -> APIRouter:
     @router.post("/decisions")
     def decide(body: Decisions) -> Done:
         """Accept and reject edges, and make other edits, as one action. It is on the disk before the reply."""
-        given = {term.id or term.label for term in body.terms}
-        served = [
-            AddTerm(r.label, r.id, r.definition, r.synonyms) for r in state.requests if r.label and r.key not in given
-        ]
         action = space.decide(
             body.accept,
             body.reject,
-            terms=[*served, *body.terms],
+            terms=[*state.expected_terms(), *body.terms],
             then=body.edits,
             revision=body.revision,
             key=body.key,
@@ -181,9 +187,10 @@ def review_routes(state: ReviewState) -> APIRouter:
         return Done(action, space.describe(action), space.revision())
 
     @router.delete("/decisions/{action}")
-    def undo(action: int, revision: Revision = None, key: Key = None) -> Done:
+    def undo(action: int, revision: Revision = None, key: Key = None) -> Undone:
         """Undo one action."""
-        return Done(action, space.undo(action, revision=revision, key=key), space.revision())
+        text, replay = space.undo(action, revision=revision, key=key), space.replay()
+        return Undone(action, text, replay.revision, browsing.still_added(replay, action))
 
     @router.post("/decisions/{action}/redo")
     def redo(action: int, revision: Revision = None, key: Key = None) -> Done:
@@ -195,17 +202,36 @@ def review_routes(state: ReviewState) -> APIRouter:
         """Take the decisions into the model, as `taxokg update` does."""
         return update(space.folder)
 
+    @router.get("/changes")
+    def changes(count: Count = 200) -> pending.PendingChange:
+        """The difference between the source and the reviewed knowledge base."""
+        return pending.pending_change(space.edited(), count)
+
+    @router.get("/diff")
+    def diff() -> pending.FileDiff:
+        """The same, as a unified diff of the source file."""
+        return pending.file_diff(space)
+
     @router.get("/export", response_class=Response)
     def download(format: Format = "tsv", with_kb: bool = False, changes: ChangeForm | None = None) -> Response:
-        """The accepted edges as a file, alone or with the knowledge base. With `changes`, every change."""
+        """The accepted edges as a file, alone or with the knowledge base. With `changes`, every change.
+
+        The header `taxokg-warnings` is a JSON list of what the file lacks.
+        """
         name = f"{'reviewed' if with_kb else 'changes' if changes or format == 'kgcl' else 'accepted'}.{format}"
-        with tempfile.TemporaryDirectory() as scratch:
-            export(space.folder, Path(scratch, name), with_kb=with_kb, changes=changes)
-            content = Path(scratch, name).read_bytes()
-        headers = {"content-disposition": f'attachment; filename="{name}"'}
+        content, warnings = pending.exported(space, name, with_kb=with_kb, changes=changes)
+        headers = {"content-disposition": f'attachment; filename="{name}"', "taxokg-warnings": _as_header(warnings)}
         return Response(content, media_type="application/octet-stream", headers=headers)
 
     return router
+
+
+def _as_header(warnings: list[str]) -> str:
+    kept = list(warnings)
+    while len(json.dumps(kept)) > _MOST_WARNING_BYTES:
+        kept.remove(max(kept, key=len))
+    left_out = len(warnings) - len(kept)
+    return json.dumps([*kept, f"{left_out} more: see the server's messages."] if left_out else kept)
 
 
 def browsing_routes(state: ReviewState) -> APIRouter:
@@ -214,12 +240,31 @@ def browsing_routes(state: ReviewState) -> APIRouter:
     @router.get("/summary")
     def summary() -> Summary:
         """The model, and counts of its edges and of the decisions."""
-        return state.summary()
+        return summarise(state)
+
+    @router.get("/stamp")
+    def current_stamp() -> str:
+        """A text that changes with the decisions, the requests and the model. It is cheap to ask for."""
+        return stamp(state)
 
     @router.get("/search")
-    def search(text: str, top: Count = 10) -> list[browsing.Hit]:
-        """Entities by id, or by words of a label or synonym."""
-        return browsing.search(space.edited(), text, top)
+    def search_terms(text: str, top: Count = 10, requests: bool = False) -> list[browsing.Hit]:
+        """Entities by id, or by words of their names and their ancestors'. With `requests`, waiting requests too."""
+        edited = space.edited()
+        hits = [browsing.hit(edited, entity) for entity in search(edited, text, top)]
+        return browsing.with_requests(hits, state.unplaced_terms(), text)[:top] if requests else hits
+
+    @router.get("/namesakes")
+    def terms_called(label: str) -> Namesakes:
+        """The terms that a new one with this label may be."""
+        edited, label = space.edited(), tidied_name(label)
+        hits = [browsing.hit(edited, entity) for entity in namesakes(label, edited)]
+        return Namesakes(hits, unused_name(label, edited, space.model_kb()))
+
+    @router.get("/qualifiers")
+    def label_qualifiers() -> dict[str, str]:
+        """By id, what sets a term apart from the others with its label."""
+        return qualifiers(space.edited())
 
     @router.get("/children")
     def children(parent: str | None = None, offset: Offset = 0, count: Count = 100) -> browsing.Branch:
@@ -232,3 +277,6 @@ def browsing_routes(state: ReviewState) -> APIRouter:
         return browsing.entity(space.edited(), name)
 
     return router
+
+
+ROUTERS = model_routes, suggestion_routes, request_routes, decision_routes, browsing_routes

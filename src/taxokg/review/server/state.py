@@ -1,32 +1,32 @@
-"""What one server holds: a workspace, the terms to place, and the model's remembered answers."""
+"""What one server holds: a workspace, the list of requests, and the model's remembered answers."""
 
+import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
+from taxokg.errors import InputError
 from taxokg.formats.loading import Data
 from taxokg.formats.queries import Request, Terms, read_requests
 from taxokg.kb.edited import EditedKB
-from taxokg.kb.edits import SAME_AS
-from taxokg.kb.graph import IS_A, KnowledgeBase
+from taxokg.kb.edits import SAME_AS, AddTerm
 from taxokg.kb.vocabulary import Term
 from taxokg.model import Model
-from taxokg.review.reporting import Counts, counts
-from taxokg.review.updating import changes_between, in_model_order
+from taxokg.review.server import request_review as review
+from taxokg.review.server.request_list import RequestList
+from taxokg.review.server.request_review import WAITING, Requested, RequestViewer, TypedFact, state_of, term_of
 from taxokg.review.workspace import Workspace
 from taxokg.tasks.place import Placement, Placer
 from taxokg.tasks.suggestions import Finder, Suggestion, Wanted
 
-_MOST_RELATIONS = 500
-_WAITING = "open", "postponed"  # the states of a request that has no answer yet, in the order of the queue
+_PARENTS_SHOWN = 3
 
 
 @dataclass(frozen=True)
 class Queue:
     suggestions: list[Suggestion]
     labels: list[Term]  # of the ids that the evidence cites, where they differ from the id
+    parents: dict[str, list[Term]]  # that the head of each is-a edge has now
 
 
 @dataclass(frozen=True)
@@ -37,51 +37,99 @@ class PlacementQueue:
 
 
 @dataclass(frozen=True)
-class Summary:
-    name: str
-    model: str
-    has_probabilities: bool
-    entities: int
-    taxonomy_edges: int
-    facts: int
-    relations: list[Term]  # the most used
-    terms: int  # in the list to place
-    terms_left: int
-    accepted: int  # new edges, as `export` writes them
-    rejected: int  # suggestions that were rejected, and edges that were removed
-    pending: int  # changes that wait for `update`
-    counts: Counts
-    revision: int
+class RequestQueue:
+    requests: list[Requested]  # a request comes after those that are suggested above it
+    labels: list[Term]
+    problems: list[str]
+    facts: list[TypedFact] = field(default_factory=list)
 
 
 class ReviewState:
     def __init__(self, workspace: Workspace, terms: Terms = None, facts: Data = None) -> None:
         self.workspace, model = workspace, workspace.model()
-        self._rows = None if terms is None else read_requests(terms)
+        self._served = [] if terms is None else read_requests(terms)
         self._facts = None if facts is None else model.read_facts(facts)
-        self._sources = self._sources_of(model)
+        self.request_list = RequestList(workspace, self._served)
+        self.request_list.entries()  # a damaged or newer list is reported now
+        self._finder = Finder(model)
+        self._lock = threading.Lock()
+        self._placers: dict[str, tuple[Sequence[Request | InputError], Placer]] = {}  # the last one for each purpose
+        if terms is not None:
+            self._placer("served", model, self._served)
 
     def suggestions(self, wanted: Wanted, count: int, min_probability: float) -> Queue:
-        edited, finder, _ = self._state()
+        model, edited = self.workspace.state()
+        if (finder := self._finder).model is not model:
+            finder = self._finder = Finder(model)
         found = finder.find(edited, wanted, count, min_probability)
-        return Queue(found, _cited(edited, found))
+        heads = {each.head.id for each in found if each.relation.id == edited.is_a}
+        parents = {head: list(map(edited.term, edited.parents(head))) for head in heads}
+        return Queue(found, _cited(edited, found), parents)
 
-    @property
-    def requests(self) -> list[Request]:
-        """Those of `serve --terms`, one for each term."""
-        placer = self._sources[1]
-        return [placer.request_of(term) for term in placer.requests] if placer else []
+    def listed_terms(self) -> dict[str, AddTerm]:
+        """By their names in the list of requests."""
+        edited, kb = self.workspace.edited(), self.workspace.model_kb()
+        return {name: review.as_term(each.current, edited, kb) for name, each in self.request_list.entries().items()}
+
+    def unplaced_terms(self) -> list[AddTerm]:
+        """The waiting requests that are no terms yet."""
+        edited, terms = self.workspace.edited(), self.listed_terms().values()
+        return [term for term in terms if state_of(term, edited) in WAITING and not term_of(term, edited)]
+
+    def expected_terms(self) -> list[AddTerm]:
+        """The text of every request that a decision may name. A term that the log has added keeps its own."""
+        edited = self.workspace.edited()
+        rows = [row for row in self._served if isinstance(row, Request) and row.label]
+        served = [AddTerm(row.label, row.id, row.definition, row.synonyms, row.key) for row in rows]
+        terms = [*served, *self.listed_terms().values()]
+        return [term for term in terms if not (term.request in edited.requested and term_of(term, edited))]
+
+    def request_queue(self) -> RequestQueue:
+        (model, edited), entries = self.workspace.state(), self.request_list.entries()
+        terms = {name: review.as_term(each.current, edited, model.kb) for name, each in entries.items()}
+        # The answered ones stay in the batch until the model has them, so that a decision costs no scoring.
+        batch = [
+            review.for_placer(term)
+            for term in terms.values()
+            if state_of(term, edited) in WAITING or term_of(term, edited) not in model.kb.entities.numbers
+        ]
+        lines, problems = [], list(self.request_list.served_problems)
+        try:
+            if batch:
+                placer = self._placer("listed", model, batch)
+                lines = placer.suggest(edited, _PARENTS_SHOWN)
+                problems += map(str, placer.problems)
+        except InputError as error:  # the requests can still be placed by hand
+            problems.append(str(error))
+        viewer = RequestViewer(edited, terms.values(), lines)
+        views = [viewer.view(name, term, entries[name].current.columns) for name, term in terms.items()]
+        positions = {line.request.key: position for position, line in enumerate(lines)}
+        views.sort(key=lambda view: positions.get(view.text.request, len(lines)))
+        return RequestQueue(views, _cited(edited, lines), problems)
+
+    def try_request(self, request: Request, facts: Sequence[tuple[str, str]]) -> RequestQueue:
+        model, edited = self.workspace.state()
+        name, typed = review.unused_name(request.label, edited, model.kb), review.read_typed_facts(edited, facts)
+        term = AddTerm(request.label, "", request.definition, request.synonyms, request=name)
+        table = review.facts_table([(name, fact.relation.id, fact.tail.id) for fact in typed])
+        lines = Placer(model, review.for_placer(term), table).suggest(edited, _PARENTS_SHOWN)
+        view = RequestViewer(edited, [term], lines).view(name, term, {})
+        return RequestQueue([view], _cited(edited, lines), [], typed)
+
+    def clear_requests(self, waiting: bool) -> None:
+        edited, terms = self.workspace.edited(), self.listed_terms()
+        self.request_list.remove(name for name in terms if waiting or state_of(terms[name], edited) not in WAITING)
 
     def waiting_terms(self, under: str | None, count: int) -> PlacementQueue:
-        """For each request that waits, the term that it is likely to be, or else its best parent."""
-        edited, _, placer = self._state()
-        lines = placer.suggest(edited, 1, under=under) if placer else []
+        """For each served request that waits, the term that it is likely to be, or else its best parent."""
+        model, edited = self.workspace.state()
+        lines = self._placer("served", model, self._served).suggest(edited, 1, under=under) if self._served else []
         firsts: dict[str, Placement] = {}
         for line in lines:
             if line.unseen or line.relation.id != SAME_AS:  # a known term has nothing to be merged into
                 firsts.setdefault(line.request.key, line)
         states = {key: edited.request_state(key, line.request.label) for key, line in firsts.items()}
-        waiting = [line for wanted in _WAITING for key, line in firsts.items() if states[key] == wanted][:count]
+        waiting = [line for wanted in WAITING for key, line in firsts.items() if states[key] == wanted][:count]
         return PlacementQueue(waiting, _cited(edited, waiting), [])
 
     def place(self, request: Request, facts: Data, top: int, leaves: bool) -> PlacementQueue:
@@ -100,46 +148,12 @@ class ReviewState:
         lines = placer.suggest(edited, **options)
         return PlacementQueue(lines, _cited(edited, lines), list(map(str, placer.problems)))
 
-    def summary(self) -> Summary:
-        model, replay = self.workspace.model(), self.workspace.replay()
-        kb, edited, tally = model.kb, replay.edited, counts(replay)
-        most_used = np.argsort(-kb.relation_counts, kind="stable")[:_MOST_RELATIONS]
-        return Summary(
-            name=self.workspace.folder.resolve().name,
-            model=model.config.model,
-            has_probabilities=model.reranker is not None,
-            entities=len(kb.entities),
-            taxonomy_edges=len(kb.taxonomy),
-            facts=len(kb.facts),
-            relations=[Term(kb.relations.ids[n], kb.relations.labels[n]) for n in most_used if n != IS_A],
-            terms=len(self.requests),
-            terms_left=sum(edited.request_state(each.key, each.label) in _WAITING for each in self.requests),
-            accepted=tally.added_edges,
-            rejected=tally.rejected_suggestions + tally.removed_edges,
-            pending=_pending(edited, kb),
-            counts=tally,
-            revision=replay.revision,
-        )
-
-    def _sources_of(self, model: Model) -> tuple[Finder, Placer | None]:
-        return Finder(model), None if self._rows is None else Placer(model, self._rows, self._facts)
-
-    def _state(self) -> tuple[EditedKB, Finder, Placer | None]:
-        model, edited = self.workspace.state()
-        sources = self._sources
-        if sources[0].model is not model:
-            sources = self._sources = self._sources_of(model)
-        return edited, *sources
-
-
-def _pending(edited: EditedKB, model_kb: KnowledgeBase) -> int:
-    """How many edges and terms the model has yet to take in."""
-    if edited.source is model_kb:
-        changed = len(edited.entities.changed()) + len(edited.relations.changed())
-        unlinked = [name for name in edited.new_entities() if not edited.edges_of(name)]
-        return len(edited.added) + len(edited.removed) + changed + len(unlinked)
-    changes = changes_between(model_kb, in_model_order(edited, model_kb))
-    return (changes.added_edges + changes.removed_edges + changes.names_with_new_text) or changes.new_entities
+    def _placer(self, purpose: str, model: Model, rows: Sequence[Request | InputError]) -> Placer:
+        with self._lock:
+            last = self._placers.get(purpose)
+            if last is None or last[0] != rows or last[1].model is not model:
+                last = self._placers[purpose] = rows, Placer(model, rows, self._facts)
+            return last[1]
 
 
 def _cited(edited: EditedKB, suggestions: Sequence[Suggestion]) -> list[Term]:
