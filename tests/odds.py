@@ -23,7 +23,8 @@ class OddsScorer(Scorer):
     def _scores(self, anchors, relations, inverse, candidates):
         ids, table = np.array(self.kb.entities.ids), self.model.probabilities
         pairs = zip(ids[anchors], np.broadcast_to(ids[candidates], (len(anchors), candidates.shape[1])), strict=True)
-        return logit([[table.get((anchor, other), UNLISTED) for other in row] for anchor, row in pairs]).astype("f")
+        rows = [[table.get((anchor, other), UNLISTED) for other in row] for anchor, row in pairs]
+        return logit(rows).astype("f").reshape(len(anchors), candidates.shape[1])
 
     def best_answers(self, anchors, relations, inverse, candidates, top, *, exclusive=False):
         self.model.calls.append((len(anchors), exclusive, self.kb))

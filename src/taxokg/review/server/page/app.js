@@ -1,73 +1,105 @@
-// The frame: the address chooses a view, and keys go to it.
-// A view draws into `main`, and may return `keys`, `refresh` (after a decision) and `navigate` (within itself).
-import { get, takeToken } from "./api.js";
-import { afterDecisions, undo } from "./deciding.js";
-import { decisions } from "./decisions.js";
-import { fill, latest, notice, number, toast } from "./dom.js";
-import { addressOf } from "./parts.js";
-import { pick } from "./picker.js";
-import { place } from "./place.js";
-import { review } from "./queue.js";
-import { api, quality } from "./reference.js";
-import { taxonomy } from "./taxonomy.js";
+// The frame: the address chooses a view, and keys go to it. lib/session.js says what a view is.
+import { ApiError, takeToken } from "./lib/api.js";
+import { isDialogOpen } from "./lib/dialogs.js";
+import { fill, number } from "./lib/dom.js";
+import { clearProblems, warn } from "./lib/messages.js";
+import { addressOf } from "./lib/parts.js";
+import { pick } from "./lib/picker.js";
+import { redo, undo } from "./lib/saving.js";
+import { catchUp, session, showView } from "./lib/session.js";
+import { decisions } from "./views/decisions.js";
+import { place } from "./views/place.js";
+import { api, quality, showKeys } from "./views/reference.js";
+import { requests } from "./views/requests.js";
+import { suggestions } from "./views/suggestions.js";
+import { taxonomy } from "./views/taxonomy.js";
 
-const VIEWS = new Map(Object.entries({ review, place, taxonomy, decisions, quality, api }));
+const VIEWS = new Map(Object.entries({ requests, review: suggestions, place, taxonomy, decisions, quality, api }));
+const GO_TO = { r: "requests", s: "review", p: "place", t: "taxonomy", d: "decisions", q: "quality" };
+const REPEATING = new Set(["j", "k", "arrowup", "arrowdown", "arrowleft", "arrowright"]);
+const POLL_MILLISECONDS = 2000;
 const main = document.querySelector("main");
-let view = {};
 let viewName;
+let isAfterG = false;
+let isActing = false;
 
-async function summarise() {
-  const summary = await get("summary");
-  const decided = summary.accepted + summary.rejected;
+function drawHeader(summary) {
   fill(document.getElementById("model-name"), summary.name);
-  fill(document.getElementById("decided"), number(decided)).hidden = !decided;
+  fill(document.getElementById("requests-left"), number(summary.terms_left)).hidden = !summary.terms_left;
   document.title = `${summary.name} · taxokg`;
-  return summary;
 }
 
-const open = latest(summarise, (summary, name, parameters) => {
+function route() {
+  const address = new URL(`view:/${location.hash.slice(2)}`);
+  const name = VIEWS.has(address.pathname.slice(1)) ? address.pathname.slice(1) : "requests";
+  const parameters = Object.fromEntries(address.searchParams);
+  if (name === viewName && session.view.navigate) return session.view.navigate(parameters);
   for (const link of document.querySelectorAll("header nav a"))
     link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
-  view = VIEWS.get(name)(main, parameters, summary);
   viewName = name;
-});
-
-async function route() {
-  takeToken();
-  const address = new URL(location.hash.slice(2), "view:/");
-  const name = VIEWS.has(address.pathname.slice(1)) ? address.pathname.slice(1) : "review";
-  const parameters = Object.fromEntries(address.searchParams);
-  if (name === viewName && view.navigate) return view.navigate(parameters);
-  [view, viewName] = [{}, undefined];
-  await open(name, parameters).catch((error) => fill(main, notice("Cannot open the model", error.message)));
+  main.focus({ preventScroll: true });
+  showView(VIEWS.get(name)(main, parameters));
 }
 
-async function refresh(undone) {
-  const summary = await summarise();
-  await view.refresh?.(summary, undone);
+/** Draws at once, so that the next key already goes to the new view. */
+function go(address) {
+  if (location.hash !== address) history.pushState(null, "", address);
+  route();
 }
 
 async function search() {
   const term = await pick("Search");
-  if (term) location.hash = addressOf(term);
+  if (term) go(addressOf(term));
 }
 
-function onKey(event) {
-  const typing = event.target.closest("input, select, textarea") || document.querySelector("dialog");
-  if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+const GLOBAL_KEYS = { "/": search, "?": showKeys, u: undo, y: redo, g: () => (isAfterG = true), escape: clearProblems };
+
+async function onKey(event) {
   const key = event.key.toLowerCase();
-  const act = { "/": search, u: () => undo(), ...view.keys }[key];
-  if (!act) return;
+  // A held key moves through a list, but it presses no button and decides only once.
+  if (event.repeat && key === "enter" && !event.target.closest("textarea")) return event.preventDefault();
+  if (isDialogOpen() || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.closest("input:not([type=checkbox]), select, textarea")) return key === "escape" && main.focus();
+  if (key === "shift") return;
+  const keys = isAfterG
+    ? { [key]: () => GO_TO[key] && go(`#/${GO_TO[key]}`) }
+    : { ...GLOBAL_KEYS, ...session.view?.keys };
+  isAfterG = false;
+  if (!keys[key] || key === "tab") return;
   event.preventDefault();
-  // Holding a key down moves through a list, but decides only once.
-  if (!event.repeat || !"arpu".includes(key)) act();
+  // While a dialog is on its way, what is typed for it must not be taken for commands.
+  if (isActing || (event.repeat && !REPEATING.has(key))) return;
+  const acting = keys[key]();
+  if (!(acting instanceof Promise)) return;
+  isActing = true;
+  await acting.finally(() => (isActing = false));
 }
 
-afterDecisions(refresh);
-addEventListener("hashchange", route);
+/** The second click of a double click would land on whatever the first one brought up. */
+function dropSecondClick(event) {
+  if (event.detail < 2 || !event.target.closest("button")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+function reportFailure(event) {
+  if (event.reason instanceof ApiError) event.preventDefault(); // no fault of the page's, so not for the console
+  warn(event.reason);
+}
+
+async function open() {
+  await takeToken();
+  route();
+}
+
+session.onSummary = drawHeader;
+addEventListener("hashchange", open);
 addEventListener("keydown", onKey);
-addEventListener("unhandledrejection", (event) => toast(event.reason.message, { error: true }));
-// Another tab may have decided something meanwhile.
-document.addEventListener("visibilitychange", () => document.hidden || viewName !== "review" || refresh());
+addEventListener("click", dropSecondClick, true);
+addEventListener("unhandledrejection", reportFailure);
 document.getElementById("search").addEventListener("click", search);
-route();
+document.getElementById("help").addEventListener("click", showKeys);
+await open();
+addEventListener("focus", catchUp);
+document.addEventListener("visibilitychange", catchUp);
+setInterval(catchUp, POLL_MILLISECONDS);

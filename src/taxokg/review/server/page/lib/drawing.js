@@ -1,7 +1,7 @@
 // An entity's neighbourhood: parents above, children below, and facts coming in on the left and out on the right.
-import { edgeOf, isParent } from "./api.js";
+import { edgeKey, isParent } from "./api.js";
 import { h, number, svg } from "./dom.js";
-import { addressOf, relationName } from "./parts.js";
+import { addressOf, nameText, relationName } from "./parts.js";
 
 const WIDTH = 840;
 const NODE = { width: 152, height: 28, letters: 21 };
@@ -20,8 +20,14 @@ function node(term, x, y, style) {
     height: NODE.height,
     rx: 7,
   });
-  const text = svg("text", { x, y: y + 4 }, shortened(term.label, NODE.letters));
-  return svg("a", { class: `node ${style}`, href: addressOf(term) }, svg("title", {}, term.label), box, text);
+  const text = svg("text", { x, y: y + 4 }, shortened(nameText(term), NODE.letters));
+  return svg(
+    "a",
+    { class: `node ${style}`, href: addressOf(term), tabindex: -1 },
+    svg("title", {}, nameText(term)),
+    box,
+    text,
+  );
 }
 
 function sideOf(link, centre) {
@@ -32,8 +38,8 @@ function sideOf(link, centre) {
 
 /** Each side's edges. Suggestions come first, but leave room for what is known. */
 function grouped(centre, suggestions) {
-  const marked = new Set(suggestions.map((link) => JSON.stringify(edgeOf(link))));
-  const stated = centre.edges.filter((link) => !marked.has(JSON.stringify(edgeOf(link))));
+  const marked = new Set(suggestions.map(edgeKey));
+  const stated = centre.edges.filter((link) => !marked.has(edgeKey(link)));
   const sides = Object.entries(MOST).map(([side, most]) => {
     const on = (links) => links.filter((link) => sideOf(link, centre) === side);
     const known = on(stated).map((link) => ({ link, style: link.accepted ? "accepted" : "known" }));
@@ -103,7 +109,7 @@ export function neighbourhood(centre, suggestions, dashed = "Suggested") {
   const legend = [h("span.known", "Known"), h("span.accepted", "Accepted"), h("span.suggested", dashed)];
   return h(
     "figure.neighbourhood",
-    picture,
+    h("div", { tabindex: -1 }, picture),
     h("figcaption.muted", legend, total > shown + 1 && h("i", `${shown} of ${number(total)} edges drawn`)),
   );
 }
