@@ -131,6 +131,8 @@ class Bert:
 
     def _attended(self, block: Tensor) -> Tensor:
         """Self-attention within texts of one length, from their stacked queries, keys and values."""
+        if block.requires_grad and block.is_cpu:  # there, its backward pass is several times slower in bfloat16
+            block = block.float()
         query, key, value = block.unflatten(-1, (3, self.config["num_attention_heads"], -1)).permute(2, 0, 3, 1, 4)
         return functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).reshape(-1, self.width)
 
