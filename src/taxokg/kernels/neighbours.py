@@ -105,7 +105,7 @@ def _draw(seed: int, item: int) -> float:
 @inline
 def _slot(slots: Ints, items: Ints, item: int) -> int:
     """In a hash table of positions in `items`: where `item` is, or else the free slot for it."""
-    slot = np.int64((np.uint64(item) * np.uint64(_GOLDEN)) >> np.uint64(32)) & (len(slots) - 1)
+    slot = int(np.int64((np.uint64(item) * np.uint64(_GOLDEN)) >> np.uint64(32))) & (len(slots) - 1)
     while slots[slot] >= 0 and items[slots[slot]] != item:
         slot = (slot + 1) & (len(slots) - 1)
     return slot

@@ -22,7 +22,7 @@ class TunedBert(nn.Module):
 
     def __init__(self, bert: Bert, tuned_layers: int, most_pieces: int, bfloat16: bool) -> None:
         super().__init__()
-        self.bert, self.most_pieces, self.bfloat16 = bert, most_pieces, bfloat16
+        self.bert, self.most_pieces, self.wants_bfloat16 = bert, most_pieces, bfloat16
         self.frozen_layers = max(bert.depth - tuned_layers, 0)
         tops = (bert.layer(n, torch.device("cpu"), torch.float32) for n in range(self.frozen_layers, bert.depth))
         self.layers = nn.ModuleList(
@@ -60,7 +60,8 @@ class TunedBert(nn.Module):
 
     @torch.no_grad()
     def _frozen_states(self, texts: list[str]) -> dict[str, Tensor]:
-        pieces, found = self.bert.pieces(texts, self.most_pieces), {}
+        pieces = self.bert.pieces(texts, self.most_pieces)
+        found: dict[str, Tensor] = {}
         for batch in batches_by_length([len(own) for own in pieces]):
             chosen = [pieces[n] for n in batch]
             states = self.bert.states(chosen, self.frozen_layers, *self._arithmetic()).half()
@@ -69,4 +70,4 @@ class TunedBert(nn.Module):
 
     def _arithmetic(self) -> tuple[torch.device, torch.dtype]:
         device = next(self.parameters()).device
-        return device, torch.bfloat16 if self.bfloat16 and has_bfloat16(device.type) else torch.float32
+        return device, torch.bfloat16 if self.wants_bfloat16 and has_bfloat16(device.type) else torch.float32
