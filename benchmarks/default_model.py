@@ -12,6 +12,7 @@ from runner import taxokg as command
 
 import taxokg
 from taxokg.evaluation.protocol import Evaluator
+from taxokg.reranker.scorer import RerankerScorer
 
 OPEN = ["music", "general-reverb", "commonsense", "wikidata"]
 SETS = {name: (f"taxokg/{name}", []) for name in OPEN} | {
@@ -27,10 +28,12 @@ def measure(name: str, options: argparse.Namespace) -> dict:
     _, seconds, megabytes = command(["train", folder, "-o", trained, *SETS[name][1]], options.threads)
     model, data = taxokg.Model.load(trained), taxokg.load(folder)
     result = {"seconds": seconds, "megabytes": megabytes, "test": taxokg.evaluate(model, data)}
-    result["Embedding model alone"] = taxokg.evaluate(replace(model, judge=None), data)
+    result["Embedding model alone"] = taxokg.evaluate(replace(model, reranker=None), data)
     if name in OPEN:
         evaluator = Evaluator(model.kb, data.test, [data.valid])
-        result["Signals alone"] = evaluator.evaluate(replace(model.scorer(evaluator.kb), signals_only=True))[0]
+        scorer = model.scorer(evaluator.kb)
+        without = RerankerScorer(replace(scorer.index, embedding=None), model.reranker)
+        result["Without it"] = evaluator.evaluate(without)[0]
     if (folder / "test_negatives.txt").exists():
         result["accuracy"] = triple_accuracy(model, folder)
     return result
@@ -112,7 +115,7 @@ def main() -> None:
         for name, own in results.items()
     ]
     table("Concepts / facts", header, rows)
-    parts = ["Embedding model alone", "Signals alone"]
+    parts = ["Embedding model alone", "Without it"]
     table("Parts", ["Set", *parts], [[name, *(pair(own.get(part)) for part in parts)] for name, own in results.items()])
     accuracies = [[name, figure([own["accuracy"]])] for name, own in results.items() if "accuracy" in own]
     table("Triple classification", ["Set", "Accuracy"], accuracies)

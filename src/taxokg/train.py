@@ -28,7 +28,7 @@ from taxokg.model import Model
 from taxokg.reranker.calibration import calibration
 from taxokg.reranker.domain import fit_domain_tests
 from taxokg.reranker.examples import Examples
-from taxokg.reranker.fitting import fit
+from taxokg.reranker.fitting import fit, tuning_rate
 from taxokg.reranker.prior import prior_ranker
 from taxokg.reranker.scorer import Reranker
 from taxokg.reranker.training import MOST_QUERIES, Split, training_examples, validation_examples, validation_report
@@ -37,7 +37,7 @@ from taxokg.text.encoder import TextEncoder
 
 log = logging.getLogger("taxokg")
 
-_PASSES, _RATE = 3, 0.004  # of the ranker
+_RANKER_PASSES = 2
 _MOST_REPORTED, _FEWEST_REPORTED = 1500, 20  # terms, and facts
 _FEWEST_BATCHES = 3
 
@@ -115,8 +115,15 @@ def fit_default(config: Config, text_encoder: TextEncoder | None, data: Dataset,
         if examples:
             clock.report("Fitting the ranker", 0, f"{len(examples):,} queries")
             reranker.ranker.choose_relations(examples.batch.relations)
-            bfloat16 = config.bfloat16 and has_bfloat16()
-            fit(reranker.ranker, examples, passes=_PASSES, rate=_RATE, seconds=clock.share(0.35), bfloat16=bfloat16)
+            rate, bfloat16 = tuning_rate(examples), config.bfloat16 and has_bfloat16()
+            fit(
+                reranker.ranker,
+                examples,
+                passes=_RANKER_PASSES,
+                rate=rate,
+                seconds=clock.share(0.35),
+                bfloat16=bfloat16,
+            )
         del examples
 
     # Calibrate, on the validation edges and on names that do not belong.

@@ -112,12 +112,15 @@ def test_relatives_share_facts_down_up_and_across():
         ("infection zone", "plant tissue", ["has it as genus", "mentions it"], ["ends in it"]),
         ("infection zone", "nodule", ["mentions it"], ["has it as genus", "has its head word as genus"]),
         ("kelp", "plant tissue", [], ["mentions it"]),
-        ("kelp", "otter", ["has it as genus"], []),
+        ("kelp", "otter", ["has it as genus"], ["lists it"]),
+        ("wet otter", "sea otters", ["lists it"], []),
+        ("wet otter", "kelp", ["mentions it"], ["lists it"]),
     ],
 )
 def test_lexical_features(anchor, candidate, true, false):
     definitions = {
         "infection zone": "A plant tissue that is part of a nodule.",
+        "wet otter": "One that lives in kelp. Includes river and sea forms.",
         "kelp": "Kelp is a kind of otter food.",
         **dict.fromkeys(["sea otters", "otter", "zone of a nodule", "zone", "nodule", "plant tissue"], ""),
     }
@@ -155,3 +158,13 @@ def test_a_long_list_of_new_parents_shares_one_chance():
         return retrieve(QueryBatch(index_of(wider), queries)).offsets.min()
 
     assert [offset(new) for new in (5, 20, 160, 1000)] == pytest.approx(-np.log([1, 4, 32, 32]))
+
+
+def test_a_bare_id_among_named_terms_is_no_parent_to_retrieve():
+    def retrieved(rows):
+        index = index_of([(child, "is_a", parent) for child, parent in rows])
+        queries = Queries(np.array([len(index.kb.entities) - 1]), np.array([0]), index.kb.degrees > 0)
+        return {index.kb.entities.ids[n] for n in retrieve(QueryBatch(index, queries)).candidates[0] if n >= 0}
+
+    assert retrieved([("cell", "BFO:0000040"), ("root", "organ")]) == {"cell"}
+    assert retrieved([("X:0002", "X:0001"), ("X:0004", "X:0003")]) == {"X:0001", "X:0002"}

@@ -14,7 +14,7 @@ from taxokg.arrays import Bools, Floats, Ints
 from taxokg.kb.adjacency import DOWN, UP, Adjacency
 from taxokg.kernels.jit import in_place, kernel, slicing
 from taxokg.kernels.walks import degree_of, entries_of, group_of, sample, size_of, spread
-from taxokg.reranker.index import GraphIndex
+from taxokg.reranker.index import GraphIndex, bare_ids
 from taxokg.reranker.words import word_overlaps
 
 Value = TypeVar("Value")
@@ -103,6 +103,8 @@ class QueryBatch:
             eligible[self.graph.answers(self.queries.parents, DOWN)] = True
             eligible &= self.queries.allowed
         eligible[self.graph.answers(self.anchors, self.relations)] = False
+        if self.relations[0] == UP:
+            eligible &= ~self.index.per_entity(bare_ids)
         if self.asks_is_a:
             eligible[np.arange(len(self.anchors)), self.anchors] = False
         return eligible

@@ -1,8 +1,8 @@
 """The out-of-domain score: how far a name without edges is about this knowledge base's subject at all.
 
 The ranker only ever sees terms that belong. So a logistic regression tells the known names from names that do not:
-ordinary words, and random letters. It reads a name's cosine with its nearest known names, and where it lies on the
-line between the two means. Where the two cannot be told apart, as in a general knowledge base, it changes nothing.
+ordinary words, and random letters. It reads a name's cosine with its nearest known names, and a ridge regression on
+its vector. Where the two kinds cannot be told apart, as in a general knowledge base, it changes nothing.
 """
 
 import string
@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit
 
-from taxokg.arrays import Bools, Floats, Ints
+from taxokg.arrays import Bools, Floats, Ints, Reals
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.kb.vocabulary import Vocabulary
 from taxokg.reranker.batch import products
@@ -21,17 +21,19 @@ from taxokg.scorer import SCORES_AT_ONCE
 from taxokg.text.embeddings import TextEmbeddings
 
 ORDINARY_WORDS, RANDOM_ENTITIES, RANDOM_RELATIONS = TESTS = range(3)
-COEFFICIENTS = 3  # of the nearest names, of the line, and the bias
+COEFFICIENTS = 3  # of the nearest names, of the ridge regression, and the bias
 _ENTITIES, _RELATIONS = range(2)
 _SAMPLE, _NEAREST = 256, 3
 _ALPHABETS = (string.ascii_lowercase,) * 3 + ("bcdfghjklmnpqrstvwxz", string.ascii_lowercase + string.digits)
-_ODDS_OF_BELONGING = 6.0  # before the name is read
+_RIDGE = 0.0075
+_ODDS_OF_BELONGING = 3.0  # before the name is read
 _STIFFNESS = np.array([0.003, 0.003, 0.001])
+_MOST_FOREIGN_IN_GENERAL = 0.8  # with fewer ordinary words that look foreign, the knowledge base is a general one
 _LEAST = 1e-3
 
 
 def fit_domain_tests(kb: KnowledgeBase, text: TextEmbeddings, seed: int) -> Floats:
-    """For each of TESTS, the line from the outsiders' mean to the known names', and then the coefficients."""
+    """For each of TESTS, the weights of the ridge regression, and then the coefficients."""
     tests = np.zeros((len(TESTS), text.entities.shape[1] + COEFFICIENTS), np.float32)
     if text.encoder is None:
         return tests
@@ -56,18 +58,30 @@ def _random_phrase(alphabet: str, rng: np.random.Generator) -> str:
 
 
 def _fit(known: Floats, sampled: Ints, members: Floats, outsiders: Floats) -> Floats:
-    """`members` are the labels of `known[sampled]`. Each name is measured as if it had not been known."""
-    line = known.mean(0) - outsiders.mean(0)
-    cosines = products(members, known)
-    own = cosines[np.arange(len(members)), sampled].copy()
+    """`members` are the labels of `known[sampled]`. Each name is measured as if it had been left out."""
+    # Some ordinary words do belong, as "sheep" does among animals.
+    looks_foreign = _ridge(members, outsiders)[1][len(members) :] < 0
+    outsiders = outsiders[looks_foreign] if looks_foreign.mean() > _MOST_FOREIGN_IN_GENERAL else outsiders
+    line, left_out = _ridge(members, outsiders)
+    names = np.vstack([members, outsiders])
+    cosines, is_member = products(names, known), np.arange(len(names)) < len(members)
     cosines[np.arange(len(members)), sampled] = -1
-    inside, outside = _inputs(members, cosines, line), _inputs(outsiders, products(outsiders, known), line)
-    inside[:, 1] -= own / len(known)
-    outside[:, 1] += 1 / len(outsiders)
-    is_member = np.arange(len(inside) + len(outside)) < len(inside)
-    weights = np.where(is_member, 1, len(inside) / len(outside))
-    coefficients = logistic_regression(np.vstack([inside, outside]), is_member, np.zeros(3), _STIFFNESS, weights)
+    inputs = _inputs(names, cosines, line)
+    inputs[:, 1] = left_out
+    weights = np.where(is_member, 1, len(members) / len(outsiders))
+    coefficients = logistic_regression(inputs, is_member, np.zeros(COEFFICIENTS), _STIFFNESS, weights)
     return np.concatenate([line, coefficients]).astype(np.float32)
+
+
+def _ridge(members: Floats, outsiders: Floats) -> tuple[Floats, Reals]:
+    """Weights that give members 1 and outsiders -1, and what each name gets from the weights fitted without it."""
+    inputs = np.vstack([members, outsiders]).astype(np.float64)
+    targets = np.repeat([1.0, -1.0], [len(members), len(outsiders)])
+    weights = np.where(targets > 0, 1 / len(members), 1 / len(outsiders))
+    inverse = np.linalg.inv((inputs.T * weights) @ inputs + _RIDGE * np.eye(inputs.shape[1]))
+    line = inverse @ (inputs.T @ (weights * targets))
+    leverages = weights * np.einsum("ij,ij->i", inputs @ inverse, inputs)
+    return line.astype(np.float32), (inputs @ line - leverages * targets) / (1 - leverages)
 
 
 def _inputs(vectors: Floats, cosines: Floats, line: Floats) -> np.ndarray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -17,7 +17,8 @@ from taxokg.reranker.folds import Fold
 from taxokg.reranker.index import GraphIndex
 
 
-class Examples(NamedTuple):
+@dataclass(frozen=True)
+class Examples:
     batch: FeatureBatch
     right: Tensor  # query x place
     lacking: Tensor  # whether the query has a hidden answer, on its shortlist or not

@@ -59,5 +59,5 @@ def _best_reasons(batch: QueryBatch, row: int, candidate: int, values: Floats, w
         if family.explain and (explanation := family.explain(batch, row, candidate, own)):
             edges = batch.kb.edge_ids(explanation.edges)
             if not edges or all(edges != earlier.edges for earlier in found):
-                found.append(Reason(explanation.text, float(weights[number]), edges))
+                found.append(Reason(explanation.text, round(float(weights[number]), 2), edges))
     return found

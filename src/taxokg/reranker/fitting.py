@@ -6,29 +6,33 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from taxokg.config import checked
+from taxokg.config import Config
 from taxokg.embedding.training.optimizers import Optimizer
 from taxokg.embedding.training.schedule import progress
 from taxokg.reranker.examples import Examples
 from taxokg.reranker.feature_batch import FACT, INSERTION, QUERY_COLUMNS
-from taxokg.reranker.ranker import EMPTY, Ranker, Ranking
+from taxokg.reranker.ranker import EMPTY, Ranker, RankerOutput
 
 _BATCH, _WARM_UP_STEPS = 64, 20
 _LEVELLING = 0.2
 _ODDS_WEIGHT, _GAP_WEIGHT = 0.2, 0.2
-_MOST_REPEATS = 3
+_MOST_REPEATS = 2
+_RATE_AN_EXAMPLE, _LOWEST_RATE, _HIGHEST_RATE = 6e-7, 0.001, 0.007
+
+
+def tuning_rate(examples: Examples) -> float:
+    """The fewer the examples, the less they may move the prior."""
+    return min(max(_RATE_AN_EXAMPLE * len(examples), _LOWEST_RATE), _HIGHEST_RATE)
 
 
 def fit(
     ranker: Ranker, examples: Examples, *, passes: float, rate: float, seconds: float | None, bfloat16: bool
 ) -> None:
-    """The learning rate rises slowly, so a few examples leave the ranker near where it starts."""
+    """With AdamW. The learning rate rises to `rate`, and falls to 0 as the steps or the `seconds` run out."""
     rows = _balanced(examples)
     steps = max(int(passes * len(rows) / _BATCH), 1)
     order = torch.cat([rows[torch.randperm(len(rows))] for _ in range(steps * _BATCH // len(rows) + 1)])
-    optimizer = Optimizer(
-        ranker, checked({"optimizer": "adamw", "weight_decay": 0.1, "layer_rate": 1, "device": "cpu"})
-    )
+    optimizer = Optimizer(ranker, Config(optimizer="adamw", layer_rate=1, weight_decay=0.1, device="cpu"))
     ranker.train()
     started = time.monotonic()
     for step in range(steps):
@@ -52,7 +56,7 @@ def _balanced(examples: Examples) -> Tensor:
     return rows
 
 
-def loss(ranking: Ranking, examples: Examples) -> Tensor:
+def loss(ranking: RankerOutput, examples: Examples) -> Tensor:
     """The order of the candidates, their log odds, and whether the query lacks an answer."""
     right, kinds = examples.right, examples.batch.kinds
     # Each right answer against all the wrong ones. It levels off, so that answers which nothing points to do not lead.

@@ -12,7 +12,7 @@ from taxokg.kb.splits import twin_groups
 KEPT = -1
 _MOST_CHILDREN, _LARGEST_BRANCH, _LARGEST_FAMILY = 12, 10, 4
 # The chances that a term with children may leave at all, that its branch leaves with it, and that a leaf's siblings do.
-_INNER_CHANCE, _BRANCH_CHANCE, _FAMILY_CHANCE = 0.6, 0.4, 0.1
+_INNER_CHANCE, _BRANCH_CHANCE, _FAMILY_CHANCE = 0.6, 0.55, 0.2
 _MOST_LEVELS = 32  # of new terms above one another
 
 

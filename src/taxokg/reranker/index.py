@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
+import polars as pl
 from scipy.sparse import csr_array
 
 from taxokg.arrays import Bools, Floats, Ints
@@ -20,6 +21,7 @@ from taxokg.text.encoder import on_grid, unit
 Table = TypeVar("Table")
 
 _CONTEXT_WIDTH, _USAGE_WIDTH = 128, 48
+_BARE_ID = r"^(https?://\S+[/#])?[A-Za-z]+[:_]\d{4,}$"
 _OWN_NAME = 0.3  # an entity is part of its own context, so that a new term has one
 
 
@@ -76,7 +78,7 @@ class GraphIndex:
             self._tables[key] = make(self, *arguments)
         return self._tables[key]
 
-    def per_entity(self, make: Callable[[GraphIndex], Floats]) -> Floats:
+    def per_entity(self, make: Callable[[GraphIndex], np.ndarray]) -> np.ndarray:
         """A cached table with a row for each entity. Names that came after it was made have zeros."""
         return _padded(self.cached(make), len(self.kb.entities))
 
@@ -91,6 +93,13 @@ class GraphIndex:
     @cached_property
     def is_concept(self) -> Bools:
         return np.bincount(self.kb.concepts, minlength=len(self.kb.entities)) > 0
+
+
+def bare_ids(index: GraphIndex) -> Bools:
+    """Among named terms, those known only by an id such as BFO:0000040. Nothing can be said to fit under them."""
+    labels = pl.Series(index.kb.entities.labels, dtype=pl.String)
+    is_bare = labels.str.contains(_BARE_ID).to_numpy()
+    return is_bare & (is_bare.mean() < 0.5)
 
 
 def _padded(table: Floats, rows: int) -> Floats:

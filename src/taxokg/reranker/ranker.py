@@ -12,10 +12,10 @@ from taxokg.reranker.retrieval import SHORTLIST
 EMPTY = -1e4  # the score of an empty place
 _WIDE, _NARROW, _CONDITION = 96, 48, 32
 _MOST_RELATIONS, _FEWEST_QUERIES = 1024, 20  # for weights of their own
-_RELATION_DROPOUT = 0.2
+_RELATION_DROPOUT, _COLUMN_DROPOUT = 0.2, 0.15
 
 
-class Ranking(NamedTuple):
+class RankerOutput(NamedTuple):
     scores: Tensor  # query x place
     log_odds: Tensor  # in the same order: that the candidate is a missing answer, if the query lacks one
     gaps: Tensor  # for each query, the log odds that it lacks one, in a knowledge base that lacks one edge in ten
@@ -45,15 +45,17 @@ class Ranker(nn.Module):
                 nn.init.zeros_(weights)
         self.eval()
 
-    def forward(self, batch: FeatureBatch, bfloat16: bool = False) -> Ranking:
+    def forward(self, batch: FeatureBatch, bfloat16: bool = False) -> RankerOutput:
         condition = functional.silu(self.query(batch.query_features) + self.relation(self._rows(batch.relations)))
         is_empty, dtype = batch.candidates < 0, torch.bfloat16 if bfloat16 else torch.float32
         features = batch.features.to(dtype)
+        if self.training:  # a query loses a column for all its candidates, so they still compare
+            features = features * functional.dropout(torch.ones_like(features[:, :1]), _COLUMN_DROPOUT)
         gains, shifts = self.gains(condition).to(dtype)[:, None].chunk(2, -1)
         with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
             wide = torch.addcmul(shifts, self.first(features), 1 + gains).relu_()
             # The first column is retrieval's support, which is the score before anything is learned.
-            rough = (3 * features[..., 0] + self.linear(features)[..., 0]).float() + batch.offsets
+            rough = 3 * batch.features[..., 0].float() + self.linear(features)[..., 0].float() + batch.offsets
             rough = rough.masked_fill(is_empty, EMPTY)
             narrow = (self.second(wide) + self.leaders(_weighted_mean(wide, rough))[:, None]).relu_()
         scores = rough + (narrow.float() @ self.last(condition)[..., None])[..., 0] * ~is_empty
@@ -66,7 +68,7 @@ class Ranker(nn.Module):
         slope, bend, shift, gaps = self.head(outline)[..., None].unbind(1)
         log_shares = torch.cat([log_shares, functional.logsigmoid(extra - total)], 1)
         log_odds = slope.exp() * log_shares - bend.exp() * (1.05 - log_shares.exp()).log() + shift
-        return Ranking(scores, log_odds, gaps[:, 0])
+        return RankerOutput(scores, log_odds, gaps[:, 0])
 
     def _rows(self, relations: Tensor) -> Tensor:
         places = torch.searchsorted(self.relations, relations.contiguous()).clamp(max=_MOST_RELATIONS - 1)

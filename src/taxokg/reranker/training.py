@@ -30,7 +30,7 @@ class Size(NamedTuple):
 _VALIDATION = Size(0.08, 600), Size(0.1, 2000)
 _UNLEARNED = Size(0.12, 1200), Size(0.1, 14_000)
 _LEARNED = Size(1, 4000), Size(1, 16_000)
-_LEARNED_BESIDE_TEXT = Size(0.3, 600), Size(1, 4000)
+_LEARNED_BESIDE_TEXT = Size(0.05, 100), Size(1, 4000)
 _NEWCOMERS = Size(0.3, 1200)
 _FEWEST_LEARNED_FACTS = 2000
 MOST_QUERIES = 2 * _LEARNED[1].most + 2 * _LEARNED[0].most

@@ -16,6 +16,9 @@ CODES = 2**20  # words are hashed to this many numbers
 LETTERS = 12
 # The head noun of an English phrase stands before the first of these: "theory of ...", "a cell that ...".
 _QUALIFIERS = "of in on at to by for from with without within into that which where who whose used , ( : ; .".split()  # noqa: SIM905
+# Examples follow these: "includes berry and drupe", "such as oak".
+_LISTING = r"(?i)\b(includ(es?|ing)|such as|for example|examples? (are|is)|e\.g\.|compris(es|ing))"
+_LIST_MARK = "§"
 # In "a kind of fish" the "of" ends nothing.
 _KIND_OF = r"(?i)\b(kind|type|form|sort|branch|variety|class|group|genus|species|field|any|one)s? of\b"
 
@@ -27,6 +30,7 @@ class Words(NamedTuple):
     codes: Ints
     is_qualifier: Bools  # of each word
     label_lengths: Ints
+    list_starts: Ints  # where each text starts to list examples, or its length
     first_letters: np.ndarray  # of each label, as code points
     last_letters: np.ndarray  # the same, from its end backwards
     rarities: Floats  # of each code: its inverse document frequency among the labels
@@ -39,7 +43,9 @@ class Words(NamedTuple):
         ]
         labels, descriptions = (pl.Series(texts, dtype=pl.String) for texts in (entities.labels, described))
         label_words = tokenize(labels.to_list())
-        words = label_words.list.concat(tokenize(descriptions.str.replace_all(_KIND_OF, "$1").to_list()))
+        descriptions = descriptions.str.replace_all(_KIND_OF, "$1").str.replace(_LISTING, f" ; {_LIST_MARK} ")
+        words = label_words.list.concat(tokenize(descriptions.to_list()))
+        is_listed = words.list.eval((pl.element() == _LIST_MARK).cum_max())
         label_counts = np.bincount(_codes(label_words.explode()), minlength=CODES)
         lowered = labels.str.to_lowercase()
         return cls(
@@ -47,6 +53,7 @@ class Words(NamedTuple):
             codes=_codes(words.explode()),
             is_qualifier=words.explode().is_in(_QUALIFIERS).to_numpy().copy(),
             label_lengths=_lengths(label_words),
+            list_starts=_lengths(words) - is_listed.list.sum().to_numpy(),
             first_letters=_code_points(lowered),
             last_letters=_code_points(lowered.str.reverse()),
             rarities=np.log1p(len(entities) / (label_counts.astype(np.float32) + 1)),

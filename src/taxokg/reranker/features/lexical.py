@@ -25,8 +25,10 @@ _MEASURES = (
     "first letters",
     "last letters",
     "words named",
+    "lists it",
 )
-_ENDS, _STARTS, _HEAD, _IN_LABEL, _IN_TEXT, _LONGER, _MENTION, _GENUS, _GENUS_HEAD, _FIRST, _LAST, _NAMED = range(12)
+_ENDS, _STARTS, _HEAD, _IN_LABEL, _IN_TEXT, _LONGER, _MENTION, _GENUS, _GENUS_HEAD = range(9)
+_FIRST, _LAST, _NAMED, _LISTED = range(9, 13)
 _SIDE = len(_MEASURES)
 _SCALE = 2
 
@@ -101,6 +103,9 @@ def _compare(words: Words, one: int, other: int, out: Floats) -> None:
     out[_GENUS_HEAD] = _find(name[name_end - 1 : name_end], text[:genus_end], start) != NONE
     if out[_IN_TEXT] > 0.999:
         out[_NAMED] = min(len(name), 6) / 4
+    # A list leaves out the words that go without saying: a fleshy fruit "includes berry", not "berry fruit".
+    listed = _share(words, name, text[words.list_starts[one] :])
+    out[_LISTED] = listed > 0.4 and listed + out[_IN_LABEL] > 0.999 > out[_IN_LABEL]
 
 
 @kernel
@@ -130,6 +135,7 @@ def explain(batch: QueryBatch, row: int, candidate: int, values: Mapping[str, fl
 _SENTENCES = (
     ("ends in it", 1, "{} names a kind of {}."),
     ("has it as genus", 1, "The text of {} opens with {}."),
+    ("lists it", 1, "The text of {} lists {} as an example."),
     ("share in the label", 0.999, "{} has all the words of {}."),
     ("mentions it", 0.01, "The text of {} mentions {}."),
     ("has its head word", 1, "{} and {} have the same head word."),
