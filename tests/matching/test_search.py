@@ -23,7 +23,7 @@ def test_candidates_grow_with_the_names_even_if_all_share_one():
     kb = kb.with_names(kb.entities.labelled(dict.fromkeys(kb.entities.ids, "Other")))
     terms = Terms(kb)
     vectors = search.term_vectors(terms, PhraseVectors(None))
-    pairs = search.usable(search.by_text(terms, terms, vectors, vectors), terms, terms)
+    pairs = search.usable(search.TextIndex(terms, vectors).candidates(terms, vectors), terms, terms)
     assert len(pairs) < 25 * 600
     assert len(np.unique(pairs)) == len(terms)
 

@@ -12,7 +12,6 @@ from taxokg.matching.comparison import LIKELY, Comparison, Use
 from taxokg.matching.graph_features import Surroundings
 from taxokg.matching.matcher import Matcher
 from taxokg.matching.terms import PhraseVectors, Terms
-from taxokg.text.embeddings import names_have_meaning
 
 _FEWEST_SHARED = 3  # neighbours, where names say nothing
 
@@ -44,11 +43,11 @@ def _without_conflicts(comparison: Comparison) -> ScoredPairs:
 
 
 def compare_entities(matcher: Matcher, phrases: PhraseVectors) -> Comparison:
-    terms, has_text = matcher.terms, names_have_meaning(matcher.kb)
+    terms, has_text = matcher.terms, matcher.has_text
     around = Surroundings.of_entities(terms, np.arange(len(terms)), len(terms), phrases)
-    pairs = [search.by_neighbours(around.neighbours, around.neighbours)]
+    pairs = [search.by_neighbours(around.neighbours)]
     if has_text:
-        pairs.append(search.by_text(terms, terms, matcher.vectors, matcher.vectors))
+        pairs.append(matcher.index.candidates(terms, matcher.index.vectors))
     return _compared("duplicates", terms, np.concatenate(pairs), around, phrases, has_text)
 
 
@@ -62,12 +61,12 @@ def regroup(entities: Comparison, probabilities: Reals, phrases: PhraseVectors) 
 
 
 def compare_relations(matcher: Matcher, entity_groups: Ints, phrases: PhraseVectors) -> Comparison:
-    terms, has_text = Terms(matcher.kb, of_relations=True), names_have_meaning(matcher.kb)
+    terms, has_text = Terms(matcher.kb, of_relations=True), matcher.has_text
     around = Surroundings.of_relations(terms, entity_groups, phrases)
-    pairs = [search.by_neighbours(around.neighbours, around.neighbours)]
+    pairs = [search.by_neighbours(around.neighbours)]
     if has_text:
         vectors = search.term_vectors(terms, phrases)
-        pairs.append(search.by_text(terms, terms, vectors, vectors))
+        pairs.append(search.TextIndex(terms, vectors).candidates(terms, vectors))
     return _compared("relations", terms, np.concatenate(pairs), around, phrases, has_text)
 
 

@@ -50,8 +50,8 @@ def counterparts(source: KnowledgeBase, target: KnowledgeBase, phrases: PhraseVe
 
 def compare(source: KnowledgeBase, target: KnowledgeBase, phrases: PhraseVectors) -> Comparison:
     left, right = Terms(source), Terms(target)
-    vectors = search.term_vectors(left, phrases), search.term_vectors(right, phrases)
-    pairs = search.usable(search.by_text(left, right, *vectors), left, right)
+    index = search.TextIndex(right, search.term_vectors(right, phrases))
+    pairs = search.usable(index.candidates(left, search.term_vectors(left, phrases)), left, right)
     corpus = max(right, left, key=lambda side: len(side.names) - len(side))  # the one with more synonyms
     return Comparison("mapping", left, right, pairs, phrases, corpus)
 

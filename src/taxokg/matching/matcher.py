@@ -7,12 +7,13 @@ from itertools import islice
 
 import numpy as np
 
-from taxokg.arrays import Floats, Reals
+from taxokg.arrays import Reals
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.kb.vocabulary import Vocabulary
 from taxokg.matching import search
 from taxokg.matching.comparison import Comparison, at_most_one
 from taxokg.matching.reasons import reasons
+from taxokg.matching.search import TextIndex
 from taxokg.matching.terms import PhraseVectors, Terms
 from taxokg.matching.text_features import rival_features
 from taxokg.scorer import Reason
@@ -41,13 +42,17 @@ class Matcher:
         self._embeddings = embeddings if embeddings and embeddings.encoder else None
 
     @cached_property
+    def has_text(self) -> bool:
+        return names_have_meaning(self.kb)
+
+    @cached_property
     def terms(self) -> Terms:
         return Terms(self.kb)
 
     @cached_property
-    def vectors(self) -> Floats:
-        """Of the entities, for the search."""
-        return self._embeddings.entities if self._embeddings else search.term_vectors(self.terms, self.phrases())
+    def index(self) -> TextIndex:
+        vectors = self._embeddings.entities if self._embeddings else search.term_vectors(self.terms, self.phrases())
+        return TextIndex(self.terms, vectors)
 
     def phrases(self) -> PhraseVectors:
         """New for each call, since a server answers several at once and would keep every phrase that it met."""
@@ -58,7 +63,7 @@ class Matcher:
     ) -> list[list[Same]]:
         """For each of `terms`, the entities that it may be, and with `repeats` the earlier terms, best first."""
         found: list[list[Same]] = [[] for _ in terms.ids]
-        if not len(terms) or not names_have_meaning(self.kb):
+        if not len(terms) or not self.has_text:
             return found
         for comparison in islice(self.compare(terms), 2 if repeats else 1):
             probabilities = at_most_one(comparison.probabilities(), comparison.pairs[:, 0])
@@ -69,12 +74,12 @@ class Matcher:
         """The requests beside the entities, and then beside the earlier requests."""
         phrases, requests = self.phrases(), Terms(KnowledgeBase(terms))
         vectors = self._embeddings.read(terms, 0) if self._embeddings else search.term_vectors(requests, phrases)
-        pairs = search.usable(search.by_text(requests, self.terms, vectors, self.vectors), requests, self.terms)
+        pairs = search.usable(self.index.candidates(requests, vectors), requests, self.terms)
         own_numbers = self.kb.entities.numbers_of(terms)
         known = Comparison("requests", requests, self.terms, pairs[own_numbers[pairs[:, 0]] != pairs[:, 1]], phrases)
         yield known
 
-        pairs = search.usable(search.by_text(requests, requests, vectors, vectors), requests, requests)
+        pairs = search.usable(TextIndex(requests, vectors).candidates(requests, vectors), requests, requests)
         pairs = np.sort(pairs, axis=1)[:, ::-1]
         pairs = pairs[own_numbers[pairs[:, 1]] < 0]  # one that the knowledge base has is found there
         listed = Comparison("requests", requests, requests, pairs, phrases, corpus=self.terms)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+_NONE = _words("")
 _FILLERS = _words("a an the of and")  # two names of one thing freely differ in these
 _PREPOSITIONS = _words("in on at to for from by with as into")
 _BEFORE_ARTICLES = _PREPOSITIONS | _words("of is and or")
@@ -59,6 +61,8 @@ _SIDES = {
 }
 _PREFIX_GROUPS = [tuple(line.split()) for line in re.split(r"[;\n]", _OPPOSITE_PREFIXES) if line.strip()]
 _SCOPE_NOTE = re.compile(r"\s*\((\w+, )?(exact|related|narrow|broad)\)$")
+_SIMPLE = re.compile(r"[A-Z]?[a-z]+(?: [A-Z]?[a-z]+)*")  # as most names are, which saves the other steps
+_UNSPOKEN = re.compile(r"(?<=\d)(st|nd|rd|th)\b|['\u2019]s?\b|(?<=\d),(?=\d{3})")  # 3rd, Crohn's, 1,000
 _CAMEL_CASE = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 _DOTTED = re.compile(r"\b(?:[^\W\d_]\.){2,}|\b[^\W\d_](?:\.[^\W\d_])+\b")
 _ACCENTS = re.compile(r"[\u0300-\u036f]")
@@ -77,34 +81,47 @@ class Name(NamedTuple):
 
 
 def parse(text: str, is_relation: bool = False) -> Name:
-    text = _SCOPE_NOTE.sub("", text) or text
-    plain = _CAMEL_CASE.sub(" ", text.replace("_", " "))
-    if "." in plain:
-        plain = _DOTTED.sub(lambda letters: letters[0].replace(".", ""), plain)
-    if not plain.isascii():
-        plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", plain))
-    written = _WORD.findall(re.sub(r"(?<=\d)(st|nd|rd|th)\b|['\u2019]s?\b|(?<=\d),(?=\d{3})", "", plain.casefold()))
+    if text.endswith(")"):
+        text = _SCOPE_NOTE.sub("", text) or text
+    written = _split(text)
     words = tuple(map(singular, _content_words(written, is_relation))) or (text.casefold(),)
-    core = list(words)
+    core = words
     while len(core) > 1 and core[-1] in _COMPANY_FORMS:
-        core.pop()
-    major = [word for word in words if word not in _PREPOSITIONS]
-    spelled = ("".join(word if word.isdigit() else word[0] for word in each) for each in (written, major, core))
-    numbers = (_NUMBER_WORDS.get(word, word) for word in words)
+        core = core[:-1]
+    key = _key(words)
+    initials = _NONE
+    if len(words) > 1:
+        major = [word for word in words if word not in _PREPOSITIONS]
+        initials = frozenset(_initials(each) for each in (written, major, core) if len(each) > 1)
+    numbers = [_NUMBER_WORDS.get(word, word) for word in words if _is_number(word)]
     return Name(
-        text,
-        words,
-        frozenset(words),
-        _key(words),
-        _key(core),
-        frozenset(letters for letters in spelled if len(letters) > 1 and len(words) > 1),
-        frozenset(word for word in numbers if word[-1].isdigit() or (len(word) == 1 and word.isascii())),
+        text, words, frozenset(words), key, key if core is words else _key(core), initials, frozenset(numbers) or _NONE
     )
+
+
+def _split(text: str) -> list[str]:
+    if _SIMPLE.fullmatch(text):
+        return text.lower().split()
+    plain = _CAMEL_CASE.sub(" ", text.replace("_", " "))
+    plain = _DOTTED.sub(lambda letters: letters[0].replace(".", ""), plain)
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", plain))
+    return _WORD.findall(_UNSPOKEN.sub("", plain.casefold()))
+
+
+def _initials(words: Sequence[str]) -> str:
+    return "".join([word if word.isdigit() else word[0] for word in words])
+
+
+@lru_cache(maxsize=2**18)
+def _is_number(word: str) -> bool:
+    return word in _NUMBER_WORDS or word[-1:].isdigit() or (len(word) == 1 and word.isascii())
 
 
 def _content_words(words: list[str], is_relation: bool) -> list[str]:
     if is_relation:
         return [word for word in words if word not in _AUXILIARIES and word not in ("a", "an", "the")] or words
+    if _FILLERS.isdisjoint(words):
+        return words
     # "A" is an article only where one can stand, and not in "A100" or "vitamin A deficiency".
     return [
         word
@@ -113,9 +130,10 @@ def _content_words(words: list[str], is_relation: bool) -> list[str]:
     ]
 
 
-def _key(words: tuple[str, ...] | list[str]) -> str:
+def _key(words: Sequence[str]) -> str:
     """The words run together, but not "1 2" into "12"."""
-    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(words))
+    key = "".join(words)
+    return key if key.isalpha() else re.sub(r"(?<!\d) | (?!\d)", "", " ".join(words))
 
 
 @lru_cache(maxsize=2**18)

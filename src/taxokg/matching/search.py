@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
@@ -21,24 +21,75 @@ _MOST_POSTINGS = 300  # a word or a neighbour that more terms have finds nothing
 _LEAST_LIKENESS = 75  # percent of letters
 _MOST_EXACT_PRODUCTS = 10**8
 _PROBES = 8  # clusters that a query looks into
-_SCORES_AT_ONCE = 2**22
+_SCORES_AT_ONCE, _QUERIES_AT_ONCE = 2**22, 2000
 
 
-def by_text(left: Terms, right: Terms, left_vectors: Floats, right_vectors: Floats) -> Ints:
-    """Pairs that share a name or its initials, have rare words in common, sort together, or lie close as vectors."""
-    itself = int(left is right)  # then each term finds itself first
-    found = [
-        _sharing_keys(left, right),
-        _sharing_words(left, right, _BY_WORDS + itself),
-        *_sorting_together(left, right),
-        nearest(left_vectors, right_vectors, _BY_MEANING + itself),
-    ]
-    return np.concatenate(found)
+class TextIndex:
+    """The terms on the right, ready to be searched by their names and by their `vectors`."""
+
+    def __init__(self, terms: Terms, vectors: Floats) -> None:
+        self.terms, self.vectors = terms, vectors
+        self._blocks: dict[object, list[int]] = defaultdict(list)
+        for term in np.flatnonzero(terms.in_use).tolist():
+            for key in _keys(terms, term, is_query=False):
+                self._blocks[key].append(term)
+        self._columns = {word: column for column, word in enumerate(terms.word_counts)}
+        self._rarities = np.array([terms.rarity(word) for word in self._columns], np.float32)
+        self._words = _InvertedIndex(self._word_matrix(terms.names))
+        self._sorted = {
+            step: sorted((label.key[::step], n) for n, label in enumerate(terms.labels)) for step in (1, -1)
+        }
+
+    def candidates(self, left: Terms, vectors: Floats) -> Ints:
+        """Pairs that share a name or its initials, have rare words in common, sort together, or are near as vectors."""
+        itself = int(left is self.terms)  # then each term finds itself first
+        spelled = np.array([*self._sharing_keys(left), *self._sorting_together(left)], np.int64).reshape(-1, 2)
+        names = self._words.most_overlapping(self._word_matrix(left.names), _BY_WORDS + itself)
+        worded = np.column_stack([_owners(left)[names[:, 0]], _owners(self.terms)[names[:, 1]]])
+        return np.concatenate([spelled, worded, nearest(vectors, self.vectors, _BY_MEANING + itself)])
+
+    def _sharing_keys(self, left: Terms) -> Iterator[tuple[int, int]]:
+        for term in range(len(left)):
+            for key in _keys(left, term, is_query=True):
+                for other in _nearby(self._blocks.get(key, []), term if left is self.terms else 0):
+                    yield term, other
+
+    def _sorting_together(self, left: Terms) -> Iterator[tuple[int, int]]:
+        """Labels that are neighbours when sorted forwards or backwards. A typo spoils only one of the orders."""
+        for step, order in self._sorted.items():
+            for term, label in enumerate(left.labels):
+                key = label.key[::step]
+                place = bisect_left(order, (key, 0))
+                for other_key, other in order[max(place - 1, 0) : place + 1]:
+                    if fuzz.ratio(key, other_key) >= _LEAST_LIKENESS:
+                        yield term, other
+
+    def _word_matrix(self, names: list[Name]) -> csr_array:
+        cells = [[self._columns[word] for word in name.words if word in self._columns] for name in names]
+        indices, starts = np.fromiter(chain.from_iterable(cells), np.int64), np.cumsum([0, *map(len, cells)])
+        return csr_array((self._rarities[indices], indices, starts), (len(names), len(self._columns)))
 
 
-def by_neighbours(left: csr_array, right: csr_array) -> Ints:
-    """Pairs that have most of their rarer neighbours in common."""
-    return _most_overlapping(left, right, _BY_NEIGHBOURS + int(left is right))
+class _InvertedIndex:
+    def __init__(self, rows: csr_array) -> None:
+        self._lengths = np.sqrt((rows * rows).sum(axis=1))
+        is_rare = np.bincount(rows.indices, minlength=rows.shape[1]) <= _MOST_POSTINGS
+        self._postings = csr_array((rows * is_rare).T)
+        self._postings.eliminate_zeros()
+
+    def most_overlapping(self, queries: csr_array, count: int) -> Ints:
+        """Each query with the `count` rows that have the highest cosine in their rarer columns."""
+        pairs = [np.empty((0, 2), np.int64)]
+        for start in range(0, queries.shape[0], _QUERIES_AT_ONCE):
+            overlaps = (queries[start : start + _QUERIES_AT_ONCE] @ self._postings).tocoo()
+            best = ranks_within(overlaps.row, overlaps.data / self._lengths[overlaps.col]) < count
+            pairs.append(np.column_stack([overlaps.row[best] + start, overlaps.col[best]]))
+        return np.concatenate(pairs)
+
+
+def by_neighbours(neighbours: csr_array) -> Ints:
+    """Pairs of terms on one side that have most of their rarer neighbours in common."""
+    return _InvertedIndex(neighbours).most_overlapping(neighbours, _BY_NEIGHBOURS + 1)
 
 
 def usable(pairs: Ints, left: Terms, right: Terms) -> Ints:
@@ -101,23 +152,15 @@ def _cluster_centres(vectors: Floats) -> Floats:
     return centres
 
 
-def _sharing_keys(left: Terms, right: Terms) -> Ints:
-    blocks = defaultdict(list)
-    for term in np.flatnonzero(right.in_use).tolist():
-        for key in set(_keys(right, term, "name", "initials")):
-            blocks[key].append(term)
-    pairs = []
-    for term in range(len(left)):
-        for key in set(_keys(left, term, "initials", "name")):
-            pairs += [(term, other) for other in _nearby(blocks.get(key, []), term * len(right) // len(left))]
-    return np.array(pairs, np.int64).reshape(-1, 2)
-
-
-def _keys(terms: Terms, term: int, as_acronym: str, as_expansion: str) -> Iterator[tuple[str, object]]:
-    """What to look a term up by. The two sides swap the tags, so that initials meet names and never other initials."""
+def _keys(terms: Terms, term: int, is_query: bool) -> set[object]:
+    """What a term is found by. Queries swap the two marks, so that initials meet a name and never other initials."""
+    as_name, as_initials = "<>" if is_query else "><"
+    keys: set[object] = set()
     for name in (*terms.names_of[term], *terms.loose_names(term)):
-        yield from (("key", name.key), ("key", name.core), ("words", name.word_set), (as_acronym, name.core))
-        yield from ((as_expansion, letters) for letters in name.initials)
+        keys.update((name.key, name.core, name.word_set), (as_initials + letters for letters in name.initials))
+        if len(name.words) <= 2:
+            keys.add(as_name + name.core)
+    return keys
 
 
 def _nearby(block: list[int], position: int) -> list[int]:
@@ -126,48 +169,6 @@ def _nearby(block: list[int], position: int) -> list[int]:
         return block
     start = min(max(bisect_left(block, position) - _LARGEST_BLOCK // 2, 0), len(block) - _LARGEST_BLOCK)
     return block[start : start + _LARGEST_BLOCK]
-
-
-def _sharing_words(left: Terms, right: Terms, count: int) -> Ints:
-    columns = {word: column for column, word in enumerate(right.word_counts)}
-    rarities = np.array([right.rarity(word) for word in columns], np.float32)
-
-    def matrix(names: list[Name]) -> csr_array:
-        cells = [[columns[word] for word in name.words if word in columns] for name in names]
-        indices = np.fromiter(chain.from_iterable(cells), np.int64)
-        starts = np.cumsum([0, *map(len, cells)])
-        return csr_array((rarities[indices], indices, starts), (len(names), len(columns)))
-
-    pairs = _most_overlapping(matrix(left.names), matrix(right.names), count)
-    return np.column_stack([_owners(left)[pairs[:, 0]], _owners(right)[pairs[:, 1]]])
-
-
-def _most_overlapping(left: csr_array, right: csr_array, count: int) -> Ints:
-    """For each row on the left, the rows on the right with the highest cosine, through an inverted index."""
-    lengths = np.sqrt((right * right).sum(axis=1))
-    is_rare = np.bincount(right.indices, minlength=right.shape[1]) <= _MOST_POSTINGS
-    postings = csr_array((right * is_rare).T)
-    postings.eliminate_zeros()
-    pairs, step = [np.empty((0, 2), np.int64)], _SCORES_AT_ONCE // _MOST_POSTINGS // 8
-    for start in range(0, left.shape[0], step):
-        overlaps = (left[start : start + step] @ postings).tocoo()
-        best = ranks_within(overlaps.row, overlaps.data / lengths[overlaps.col]) < count
-        pairs.append(np.column_stack([overlaps.row[best] + start, overlaps.col[best]]))
-    return np.concatenate(pairs)
-
-
-def _sorting_together(left: Terms, right: Terms) -> Iterable[Ints]:
-    """Labels that are neighbours when sorted forwards or backwards. A typo spoils only one of the orders."""
-    for step in (1, -1):
-        keys = [label.key[::step] for label in right.labels]
-        order = sorted(range(len(keys)), key=keys.__getitem__)
-        pairs = []
-        for term, label in enumerate(left.labels):
-            key = label.key[::step]
-            place = bisect_left(order, key, key=keys.__getitem__)
-            near = order[max(place - 1, 0) : place + 1]
-            pairs += [(term, other) for other in near if fuzz.ratio(key, keys[other]) >= _LEAST_LIKENESS]
-        yield np.array(pairs, np.int64).reshape(-1, 2)
 
 
 def _owners(terms: Terms) -> Ints:
