@@ -31,7 +31,7 @@ WEIGHTS = Path(taxokg.__file__).parent / "matching/weights.json"
 TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 UNKNOWN = -1
 _OF_EDGES = "neighbours|directed|children|same_parent|ancestors_shared|_is_|linked|for_relations"
-_HIDDEN, _STEPS, _BATCH = 48, 3000, 1024
+_NETWORKS, _HIDDEN, _STEPS, _BATCH = 3, 32, 2500, 1024
 _EASY_SHARE = 0.15  # of the plainly different pairs, which are kept with a weight that makes up for the rest
 
 
@@ -94,7 +94,7 @@ def of_duplicates(
     plain = comparison.features["same_core"] + comparison.features["acronym"] * comparison.features["neighbours_shared"]
     inside = comparison.features["left_inside"] * (comparison.features["neighbours_shared"] > 0.3)
     groups = duplicates.regroup(comparison, (plain + inside) * (1 - comparison.features["own_ids"]), phrases)
-    yield examples(name, comparison, same, weight=1 if len(kb.entities) > 1500 else 2)
+    yield examples(name, comparison, same, weight=1 if len(kb.entities) > 1500 else 4)
     if relations is not None:
         comparison = duplicates.compare_relations(matcher, groups, phrases)
         yield examples(f"{name}, relations", comparison, are_same(comparison, relations), weight=4)
@@ -119,7 +119,7 @@ def of_mapping(
     found = np.flatnonzero((same == 1) & (np.random.default_rng(0).random(len(same)) < 0.4))
     matched[comparison.pairs[found, 0]] = found
     mapping.look_at_relatives(comparison, matched, phrases)
-    return examples(name, comparison, same, broader)
+    return examples(name, comparison, same, broader, weight=1 if seen is None else 3)
 
 
 def labelled_facts(path: Path) -> exercises.Facts:
@@ -203,7 +203,7 @@ def _same_and_above(shopify: Ontology, google: Ontology, key: dict[str, str], se
 
 
 def fitted(every: list[Examples], names: list[str]) -> dict[str, list]:
-    """The weights of a network over the features with these names."""
+    """The weights of a network over the features with these names. It is the mean of a few, which steadies it."""
     columns = [np.concatenate([own.features.get(name, np.zeros_like(own.weights)) for own in every]) for name in names]
     inputs = torch.tensor(np.column_stack(columns), dtype=torch.float32)
     answers, weights = (
@@ -212,18 +212,23 @@ def fitted(every: list[Examples], names: list[str]) -> dict[str, list]:
     typical, mean, scale = inputs[answers[:, 0] == 0].mean(0), inputs.mean(0), inputs.std(0).clamp(min=0.2)
     inputs = (inputs - mean) / scale
     torch.manual_seed(0)
-    hidden, output = torch.nn.Linear(len(names), _HIDDEN), torch.nn.Linear(_HIDDEN, 2)
+    hidden, output = torch.nn.Linear(len(names), _NETWORKS * _HIDDEN), torch.nn.Linear(_NETWORKS * _HIDDEN, 2)
     optimizer = torch.optim.AdamW([*hidden.parameters(), *output.parameters()], weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.01, total_steps=_STEPS, pct_start=0.1)
     for rows in torch.randint(len(inputs), (_STEPS, _BATCH)):
-        log_odds, known = output(hidden(inputs[rows]).relu()), (answers[rows] != UNKNOWN) * weights[rows, None]
+        units = hidden(inputs[rows]).relu().unflatten(1, (_NETWORKS, _HIDDEN))
+        log_odds = torch.einsum("bnh,onh->nbo", units, output.weight.unflatten(1, (_NETWORKS, _HIDDEN))) + output.bias
+        targets, known = (
+            answers[rows].clamp(min=0).expand_as(log_odds),
+            (answers[rows] != UNKNOWN) * weights[rows, None],
+        )
         optimizer.zero_grad()
-        torch.nn.functional.binary_cross_entropy_with_logits(log_odds, answers[rows].clamp(min=0), known).backward()
+        torch.nn.functional.binary_cross_entropy_with_logits(log_odds, targets, known).backward()
         optimizer.step()
         schedule.step()
     first = hidden.weight.T / scale[:, None]
     arrays = {"typical": typical, "hidden": first, "hidden_bias": hidden.bias - mean @ first}
-    arrays |= {"output": output.weight.T, "output_bias": output.bias}
+    arrays |= {"output": output.weight.T / _NETWORKS, "output_bias": output.bias}
     return {"features": names} | {
         name: values.detach().double().numpy().round(3).tolist() for name, values in arrays.items()
     }

@@ -22,7 +22,7 @@ from taxokg.tasks.duplicates import Duplicates
 from taxokg.text.embeddings import TextEmbeddings
 from taxokg.text.encoder import ENGLISH_MODEL, TextEncoder
 
-PARTS = ("mapping", "reverb", "requests", "curated", "scale")
+PARTS = ("mapping", "species", "reverb", "requests", "curated", "scale")
 
 
 def nearest_labels(queries: list[str], labels: list[str], encoder: TextEncoder) -> tuple[np.ndarray, np.ndarray]:
@@ -181,7 +181,7 @@ def main() -> None:
     header = "Categories, Count, Nearest label, Equal label or the parent's match, taxokg"
     show("mapping", "Shopify to Google", header, lambda: shopify_to_google(data, encoder))
     header = "Source, Mapped terms, Nearest label, Precision, Recall"
-    show("mapping", "Species to Uberon", header, lambda: species_to_uberon(wheels, encoder))
+    show("species", "Species to Uberon", header, lambda: species_to_uberon(wheels, encoder))
     header = "Pairs, Top, Nearest name, taxokg, Mean probability"
     show("reverb", "ReVerb45K", header, lambda: reverb(data, encoder))
     header = "Ontology, Terms, Requests, Nearest name F1, F1, Precision, Recall, Mean probability"

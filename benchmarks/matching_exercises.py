@@ -3,6 +3,7 @@
 import random
 from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import pairwise
 
 import polars as pl
 from matching_sets import Ontology, Row, held_out_requests, nearest_above, without
@@ -79,8 +80,9 @@ def requests(rows: Ontology, count: int, rng: random.Random) -> tuple[Ontology, 
     for request, row in list(asked.items()):
         term, chance = request.partition(" ")[2], rng.random()
         is_new = request not in key
-        if chance < 0.15:
-            row = replace(row, definition=reworded(rows, term))
+        if chance < 0.2:  # a new term's definition often follows its siblings' word for word
+            is_verbatim = chance < (0.13 if is_new else 0.03)
+            row = replace(row, definition=rows[term].definition if is_verbatim else reworded(rows, term))
         if rng.random() < 0.3 and (synonyms := (rows if is_new else rest)[term].synonyms):
             row = replace(row, synonyms=(synonym := rng.choice(synonyms),))
             if not is_new:
@@ -133,9 +135,13 @@ def with_duplicates(rows: Ontology, share: float, rng: random.Random) -> tuple[O
             label = rng.choice(row.synonyms)
             if rng.random() < 0.6:
                 rows[term] = replace(row, synonyms=tuple(own for own in row.synonyms if own != label))
+                rows[term] = replace(rows[term], loose=row.loose + (label,) * (rng.random() < 0.25))
         definition = reworded(rows, term) if rng.random() < 0.4 else ""
         rows[f"again {term}"] = Row(label, definition=definition, parents=_misplaced(rows, term, 0.35, rng))
         key[f"again {term}"] = term
+    by_parents = sorted(terms, key=lambda term: rows[term].parents)
+    for term, neighbour in rng.sample(list(pairwise(by_parents)), len(terms) // 50):
+        rows[term] = replace(rows[term], loose=(*rows[term].loose, rows[neighbour].label))
     for term in rng.sample(terms, len(terms) // 200):
         rows[term] = replace(rows[term], label=rows[rng.choice(terms)].label, synonyms=())
     return rows, key
@@ -158,7 +164,9 @@ def two_versions(rows: Ontology, rng: random.Random) -> tuple[Ontology, Ontology
     for term, row in sample.items():
         label = row.label
         if rng.random() < renamed:
-            label = rng.choice(row.synonyms) if row.synonyms else respelled(label, rng) if rng.random() < 0.3 else label
+            label = rng.choice(row.synonyms) if row.synonyms else label
+        if rng.random() < 0.1:
+            label = respelled(label, rng)
         if term in target and rng.random() < 0.8:
             target[term] = replace(target[term], synonyms=tuple(own for own in row.synonyms if own != label))
         source[term] = Row(
@@ -186,7 +194,8 @@ def extracted(facts: Facts, count: int, rng: random.Random) -> tuple[KnowledgeBa
             chosen += rng.sample(by_head[head], min(rng.randint(1, 6), len(by_head[head])))
             # Things that are named after an entity, and are not it.
             brands = rng.sample(_BRANDS, rng.choice([0, 0, 0, 0, 1, 2]))
-            chosen += [(head, "runs", rng.choice([" ", " ", ""]).join([head.split()[0], brand])) for brand in brands]
+            for brand in (rng.choice([" ", " ", ""]).join([head.split()[0], word]) for word in brands):
+                chosen += [(head, "runs", brand), (brand, *rng.choice(facts)[1:])][: rng.randint(1, 2)]
     varied, restated = rng.uniform(0.3, 0.8), rng.uniform(0.2, 0.6)
     uses = Counter(end for head, _, tail in chosen for end in (head, tail))
     names = {name: _variants(name, rng) if n > 1 and rng.random() < varied else [name] for name, n in uses.items()}
@@ -214,6 +223,7 @@ def _variants(name: str, rng: random.Random) -> list[str]:
             *(name + form for form in rng.sample(_COMPANY_FORMS, 2)),
         ]
         ways.append(f"{name}, {rng.choice(['CA', 'NY', 'UK', 'TX', 'France'])}")
+        ways.append(f"{name} {rng.choice(_TRADES)}")
         ways.append(f"{name} {rng.choice(_TRADES)}{rng.choice(_COMPANY_FORMS)}")
     if len(initials) > 1:
         ways += [rng.choice([initials, initials, ".".join(initials) + "."])] * (len(initials) - 1) + [words[-1]]

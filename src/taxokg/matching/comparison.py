@@ -17,6 +17,7 @@ Use = Literal["requests", "duplicates", "relations", "mapping"]
 
 LIKELY = 0.5
 _KNOWN_NAME, _LOOSE_NAME = 0.9, 0.15  # the least for a request that is an exact synonym, and another synonym
+_INITIALS, _FEW_NAMES = 0.6, 1000
 _UNRELATED_DEFINITIONS = 0.15
 KEPT_APART = 0.1  # what remains of a probability where a rule says that two things differ
 
@@ -42,7 +43,9 @@ class Comparison:
         probabilities = expit(log_odds[:, output].astype(np.float64))
         if output != SAME:
             return probabilities * np.where(self.objections()["names"], KEPT_APART, 1)
-        return np.maximum(probabilities * np.where(self.ruled_out(), KEPT_APART, 1), self._floors())
+        probabilities = np.maximum(probabilities, _INITIALS * self._are_telling_initials())
+        ruled_out = np.any(list(self.objections().values()), axis=0)
+        return np.maximum(probabilities * np.where(ruled_out, KEPT_APART, 1), self._floors())
 
     def objections(self) -> dict[str, Bools]:
         """For each rule that keeps two terms apart, the pairs that it applies to."""
@@ -52,19 +55,25 @@ class Comparison:
             & ~has("same_name")
             & reads_names,
             "inverses": has("inverse_wording") & ~has("neighbours_shared"),
-            "unrelated": has("for_relations") & ~has("neighbours_shared") & ~has("left_share"),
+            "unrelated": has("for_relations") & ~has("neighbours_shared") & ~has("word_in_common"),
+            "scope": has("broad_or_narrow") & ~has("same_name"),
             "edges": has("linked") & ~has("alias") & ~has("same_core"),  # Uber makes Uber Eats
             "conflict": has("conflict"),
         }
 
-    def ruled_out(self) -> Bools:
-        return np.any(list(self.objections().values()), axis=0)
+    def _are_telling_initials(self) -> Bools:
+        """Among at most a thousand plain names, three capitals are seldom another name's initials by chance."""
+        is_small = self.left is self.right and len(self.left) <= _FEW_NAMES and self.reading != "edges"
+        is_long = self.features["shorter_letters"] > np.log1p(2.5)
+        is_plain = self._has("for_duplicates") & ~self._has("own_ids") & is_small
+        return is_plain & is_long & self._has("acronym") & self._has("capitals")
 
     def _floors(self) -> Reals:
         """A request that has a name of just one term is that term, unless their definitions are about other things."""
         likeness = self.features["definitions_meaning" if self.reading == "meaning" else "definitions_overlap"]
         may_be = self._has("for_requests") & ~(self._has("both_defined") & (likeness < _UNRELATED_DEFINITIONS))
-        return may_be * np.maximum(_KNOWN_NAME * self._has("left_rival_name"), _LOOSE_NAME * self._has("loose_synonym"))
+        is_loose = self._has("related_synonym") | self._has("broad_or_narrow")
+        return may_be * np.maximum(_KNOWN_NAME * self._has("left_rival_name"), _LOOSE_NAME * is_loose)
 
     def _has(self, feature: str) -> Bools:
         return self.features[feature] > 0 if feature in self.features else np.zeros(len(self.pairs), bool)

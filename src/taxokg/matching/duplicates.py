@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from taxokg.arrays import Ints, Reals
+from taxokg.arrays import Bools, Ints, Reals
 from taxokg.matching import search
 from taxokg.matching.comparison import LIKELY, Comparison, Use
 from taxokg.matching.graph_features import Surroundings
 from taxokg.matching.matcher import Matcher
 from taxokg.matching.terms import PhraseVectors, Terms
 
+_REGROUPINGS = 2
 _FEWEST_SHARED = 3  # neighbours, where names say nothing
 
 
@@ -25,21 +26,27 @@ class ScoredPairs:
 def find_duplicates(matcher: Matcher) -> tuple[ScoredPairs, ScoredPairs]:
     """The candidate pairs of entities, and of relations.
 
-    Entities are scored twice, since "Apple" and "Apple Inc." share more neighbours once those are merged too.
+    Entities are scored in rounds, since "Apple" and "Apple Inc." share more neighbours once those are merged too.
     """
     phrases = matcher.phrases()
     entities = compare_entities(matcher, phrases)
-    groups = regroup(entities, entities.probabilities(), phrases)
+    for _ in range(_REGROUPINGS):
+        groups = regroup(entities, entities.probabilities(), phrases)
     relations = compare_relations(matcher, groups, phrases)
     return _without_conflicts(entities), _without_conflicts(relations)
 
 
 def _without_conflicts(comparison: Comparison) -> ScoredPairs:
-    """A likely pair is marked down if, with likelier ones, it would join two terms that a rule keeps apart."""
-    probabilities = comparison.probabilities()
-    first, second = _groups(comparison, probabilities)[comparison.pairs].T
-    comparison.features["conflict"] = ((first != second) & (probabilities >= LIKELY)).astype(np.float32)
+    """A pair is marked down if, with the likely ones, it would join two terms that a rule keeps apart."""
+    groups = _groups(comparison, comparison.probabilities())
+    keys = np.sort(groups[comparison.pairs], axis=1) @ np.array([len(groups), 1])
+    comparison.features["conflict"] = np.isin(keys, keys[_differ(comparison)]).astype(np.float32)
     return ScoredPairs(comparison, comparison.probabilities())
+
+
+def _differ(comparison: Comparison) -> Bools:
+    """The pairs that no chain may join. That two relations have nothing in common is too little for that."""
+    return np.any([applies for rule, applies in comparison.objections().items() if rule != "unrelated"], axis=0)
 
 
 def compare_entities(matcher: Matcher, phrases: PhraseVectors) -> Comparison:
@@ -96,7 +103,7 @@ def _compared(
 def _groups(comparison: Comparison, probabilities: Reals) -> Ints:
     order = np.argsort(-probabilities, kind="stable")
     likely = comparison.pairs[order[probabilities[order] >= LIKELY]]
-    return clusters(len(comparison.left), likely, comparison.pairs[comparison.ruled_out()])
+    return clusters(len(comparison.left), likely, comparison.pairs[_differ(comparison)])
 
 
 def clusters(count: int, same: Ints, apart: Ints) -> Ints:

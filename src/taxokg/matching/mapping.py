@@ -6,7 +6,7 @@ import numpy as np
 
 from taxokg.arrays import Ints, Reals
 from taxokg.kb.graph import KnowledgeBase
-from taxokg.kb.taxonomy import depths, parents
+from taxokg.kb.taxonomy import ancestors, depths, parents
 from taxokg.matching import search
 from taxokg.matching.comparison import LIKELY, Comparison, at_most_one
 from taxokg.matching.graph_features import Surroundings
@@ -14,7 +14,8 @@ from taxokg.matching.network import BROADER
 from taxokg.matching.reasons import reasons
 from taxokg.matching.terms import PhraseVectors, Terms
 
-_SURE = 0.9  # what a second source term needs, to be the same as a target term that is taken
+_SURE = 0.9  # to be the same as a target term that is taken, or to go outside the parent's counterpart
+_LEFT_OVER = 0.3  # to go to a term inside the parent's counterpart that no other term has
 _ROUNDS = 3
 
 
@@ -87,24 +88,35 @@ def look_at_relatives(comparison: Comparison, matched: Ints, phrases: PhraseVect
 
 def _add_broader(found: dict[int, Counterpart], comparison: Comparison, same: Reals) -> None:
     """From the top down, a term without a match takes its parent's counterpart, unless its name points elsewhere."""
-    source, pairs = comparison.left, comparison.pairs
-    broader = at_most_one(comparison.probabilities(BROADER), pairs[:, 0])
-    best = np.flatnonzero((search.ranks_within(pairs[:, 0], broader) == 0) & (broader >= LIKELY))
+    source, target, pairs = comparison.left, comparison.right, comparison.pairs
+    # A term that is the same as another is also covered by it.
+    covered = np.minimum(same + at_most_one(comparison.probabilities(BROADER), pairs[:, 0]), 1)
+    best = np.flatnonzero(search.ranks_within(pairs[:, 0], covered) == 0)
     by_name = dict(zip(pairs[best, 0].tolist(), best.tolist(), strict=True))
-    has_no_match = 1 - np.bincount(pairs[:, 0], same, len(source))
-    target_depths = depths(comparison.right.kb)
+    has_no_match = np.maximum(1 - np.bincount(pairs[:, 0], same, len(source)), 1 - LIKELY)
+    target_depths, taken = depths(target.kb), {own.target for own in found.values()}
+
+    def least_probability(other: int, inherited: Counterpart | None) -> float:
+        """What a term found by name needs, to replace the `inherited` one."""
+        if inherited is None:
+            return LIKELY
+        if inherited.target not in ancestors(target.kb, other):
+            return _SURE
+        return LIKELY if other in taken else _LEFT_OVER
+
     for term in np.argsort(depths(source.kb), kind="stable").tolist():
         if term in found or not source.in_use[term]:
             continue
-        inherited = [found[parent] for parent in parents(source.kb, term) if parent in found]
-        nearest = max(
-            inherited, key=lambda own: (own.is_same, target_depths[own.target], own.probability), default=None
+        above = [found[parent] for parent in parents(source.kb, term) if parent in found]
+        inherited = max(above, key=lambda own: (own.is_same, target_depths[own.target], own.probability), default=None)
+        other, probability = (
+            (int(pairs[row, 1]), float(covered[row])) if (row := by_name.get(term, -1)) >= 0 else (-1, 0)
         )
-        row = by_name.get(term)
-        if row is not None and (nearest is None or nearest.target != pairs[row, 1]):
-            explanation = f"Its name suggests a kind of “{comparison.right.labels[pairs[row, 1]].text}”."
-            found[term] = Counterpart(term, int(pairs[row, 1]), False, float(broader[row]), explanation)
-        elif nearest:
-            explanation = f"Its parent “{source.labels[nearest.source].text}” maps there."
-            probability = nearest.probability * max(float(has_no_match[term]), 1 - LIKELY)
-            found[term] = Counterpart(term, nearest.target, False, probability, explanation)
+        is_new = probability >= _LEFT_OVER and (inherited is None or inherited.target != other)
+        if is_new and probability >= least_probability(other, inherited):
+            explanation = f"Its name suggests the same as, or a kind of, “{target.labels[other].text}”."
+            found[term] = Counterpart(term, other, False, probability, explanation)
+        elif inherited:
+            explanation = f"Its parent “{source.labels[inherited.source].text}” maps there."
+            probability = inherited.probability * float(has_no_match[term])
+            found[term] = Counterpart(term, inherited.target, False, probability, explanation)

@@ -20,6 +20,8 @@ from taxokg.scorer import Reason
 from taxokg.text.embeddings import TextEmbeddings, names_have_meaning
 from taxokg.text.encoder import TextEncoder
 
+_REPEAT_ODDS = 0.25  # a list has fewer repeats than requests that exist, and more siblings
+
 
 @dataclass(frozen=True)
 class Same:
@@ -66,8 +68,13 @@ class Matcher:
         if not len(terms) or not self.has_text:
             return found
         for comparison in islice(self.compare(terms), 2 if repeats else 1):
-            probabilities = at_most_one(comparison.probabilities(), comparison.pairs[:, 0])
-            _add_best(found, comparison, probabilities, top, min_probability, comparison.right is not self.terms)
+            probabilities, listed = comparison.probabilities(), comparison.right is not self.terms
+            if listed:
+                odds = np.where(comparison.features["same_name"] > 0, 1, _REPEAT_ODDS)
+                probabilities = odds * probabilities / (odds * probabilities + 1 - probabilities)
+            _add_best(
+                found, comparison, at_most_one(probabilities, comparison.pairs[:, 0]), top, min_probability, listed
+            )
         return [sorted(own, key=lambda same: -same.probability)[:top] for own in found]
 
     def compare(self, terms: Vocabulary) -> Iterator[Comparison]:

@@ -51,7 +51,7 @@ over under ; homo hetero ; mono uni bi di tri tetra poly multi ; in ex out ; up 
 fore mid hind ; kilo mega giga tera centi deci milli micro nano pico femto
 """
 _NEGATING_PREFIXES = ("un", "non", "in", "im", "ir", "il", "dis", "de", "anti", "a", "an", "ab")
-_SHORTEST_ROOT = 4
+_SHORTEST_ROOT, _STEM = 4, 5
 
 _SIDES = {
     word: (group, side)
@@ -78,6 +78,10 @@ class Name(NamedTuple):
     core: str  # the key without a company's legal form
     initials: frozenset[str]
     numbers: frozenset[str]  # and lone letters, as in "vitamin C"
+
+    @property
+    def conjunctions(self) -> int:
+        return self.text.count("&") + self.text.count(" and ") + self.text.count(" or ")
 
 
 def parse(text: str, is_relation: bool = False) -> Name:
@@ -187,6 +191,12 @@ def opposite_words(only_first: list[str], only_second: list[str]) -> tuple[str, 
             if _are_opposites(first, second):
                 return first, second
     return None
+
+
+def share_a_content_word(first: Name, second: Name) -> bool:
+    """Going by the words' starts, so that "headquartered" and "headquarters" count."""
+    starts = [{word[:_STEM] for word in name.word_set - _PREPOSITIONS - {"of"}} for name in (first, second)]
+    return first.key == second.key or not starts[0].isdisjoint(starts[1])
 
 
 def read_as_inverses(first: Name, second: Name) -> bool:

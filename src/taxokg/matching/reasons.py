@@ -87,8 +87,8 @@ def _names(pair: _Pair) -> Statement:
         text = f"“{synonyms[0][0].text}” is a synonym of {_listed(label.text for _, label in synonyms)}."
     elif pair["same_name"]:
         text = "They have a synonym in common."
-    elif pair["loose_synonym"]:
-        text = "A name of one is a related, broad or narrow synonym of the other."
+    elif pair["related_synonym"]:
+        text = "A name of one is listed as a related synonym of the other."
     elif pair["same_words"]:
         text = f"{first} and {second} have the same words."
     elif pair["same_core"]:
@@ -183,6 +183,8 @@ def _objection(pair: _Pair, rule: str) -> str:
         return "with likelier pairs, this one would join two things that differ"
     if rule == "inverses":
         return "one reads as the inverse of the other"
+    if rule == "scope":
+        return "the label of one is listed as a broad or narrow synonym of the other"
     if rule == "unrelated":
         return "they have neither a word nor a fact in common"
     if rule == "edges":

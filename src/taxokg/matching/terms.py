@@ -60,13 +60,12 @@ class Terms:
             self._profiles[term] = Profile(self, term)
         return self._profiles[term]
 
-    def loose_names(self, term: int) -> list[Name]:
-        """Its related, broad and narrow synonyms."""
+    def loose_names(self, term: int, scopes: tuple[str, ...] = ("related", "broad", "narrow")) -> list[Name]:
+        """Its synonyms that are not exact."""
         details = self.details[term]
         if not details.scopes:
             return []
-        exact = set(details.exact_synonyms)
-        return [parse(text, self.of_relations) for text in details.synonyms if text not in exact]
+        return [parse(text, self.of_relations) for text, scope in details.scoped_synonyms if scope in scopes]
 
     def edges_at(self, term: int) -> Ints:
         """The edges that an entity is an end of, or that have a relation."""
@@ -117,7 +116,8 @@ class Profile:
         names = terms.names_of[term]
         self.label = names[0]
         self.keys = {name.key for name in names}
-        self.loose_keys = {name.key for name in terms.loose_names(term)}
+        self.related_keys = {name.key for name in terms.loose_names(term, ("related",))}
+        self.broad_or_narrow_keys = {name.key for name in terms.loose_names(term, ("broad", "narrow"))}
         self.words = names[0].word_set.union(*(name.word_set for name in names[1:]))
         self.definition = " ".join(terms.details[term].definition.split()[:_DEFINITION_WORDS])
         words = parse(self.definition).words if self.definition else ()

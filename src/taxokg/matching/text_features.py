@@ -33,6 +33,8 @@ class Spelling(NamedTuple):
     same_last_word: bool
     left_inside: bool
     right_inside: bool
+    left_lists: bool  # its further words come with "and", as in "Gloves & Mitts"
+    right_lists: bool
     left_share: float  # of its words, by rarity, that the other has
     right_share: float
     left_extra: float
@@ -67,8 +69,9 @@ class Learned(NamedTuple):
 class WholeText(NamedTuple):
     same_label: bool
     same_name: bool
-    loose_synonym: bool
-    shared_loose_synonym: bool
+    related_synonym: bool
+    shared_related_synonym: bool
+    broad_or_narrow: bool
     left_in_names: float
     right_in_names: float
     left_in_definition: float
@@ -97,6 +100,8 @@ def text_features(
     if left.of_relations:
         inverses = [names.read_as_inverses(left.labels[one], right.labels[other]) for one, other in pairs.tolist()]
         features["inverse_wording"] = np.array(inverses, np.float32)
+        shared = [names.share_a_content_word(left.labels[one], right.labels[other]) for one, other in pairs.tolist()]
+        features["word_in_common"] = np.array(shared, np.float32)
     features["left_names"] = np.log(left.name_counts[pairs[:, 0]], dtype=np.float32)
     features["right_names"] = np.log(right.name_counts[pairs[:, 1]], dtype=np.float32)
     return features, closest
@@ -188,6 +193,8 @@ def _spelling(
         same_last_word=first.words[-1] == second.words[-1],
         left_inside=not only_first,
         right_inside=not only_second,
+        left_lists=bool(only_first) and first.conjunctions > second.conjunctions,
+        right_lists=bool(only_second) and second.conjunctions > first.conjunctions,
         left_share=1 if same_key else rarity.share(first.word_set, second.word_set),
         right_share=1 if same_key else rarity.share(second.word_set, first.word_set),
         left_extra=log1p(len(only_first)),
@@ -238,8 +245,9 @@ def _whole_text(first: Name, second: Name, left: Profile, right: Profile, rarity
     return WholeText(
         same_label=left.label.key == right.label.key,
         same_name=same_name,
-        loose_synonym=not (left.keys.isdisjoint(right.loose_keys) and right.keys.isdisjoint(left.loose_keys)),
-        shared_loose_synonym=not left.loose_keys.isdisjoint(right.loose_keys),
+        related_synonym=not (left.keys.isdisjoint(right.related_keys) and right.keys.isdisjoint(left.related_keys)),
+        shared_related_synonym=not left.related_keys.isdisjoint(right.related_keys),
+        broad_or_narrow=left.label.key in right.broad_or_narrow_keys or right.label.key in left.broad_or_narrow_keys,
         left_in_names=rarity.share(first.word_set, right.words),
         right_in_names=rarity.share(second.word_set, left.words),
         left_in_definition=rarity.share(first.word_set - second.word_set, right.definition_words),
