@@ -1,6 +1,8 @@
 """Duplicates: listed, accepted and exported, or merged on a frame."""
 
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import polars as pl
@@ -136,3 +138,10 @@ def test_equal_labels_on_different_paths_are_two_things(english, tmp_path):
 def test_inverse_relations_are_two(english):
     facts = [("dawn", "precedes", "noon"), ("noon", "preceded by", "dawn"), ("car", "has part", "wheel")]
     assert likely(knowledge_base([*facts, ("wheel", "part of", "car")]), english) == set()
+
+
+def test_the_documented_example_runs(capsys):
+    page = (Path(__file__).parents[2] / "docs/matching.md").read_text("utf-8")
+    [example] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    exec(example, {})
+    assert capsys.readouterr().out == example.rpartition("# ")[2]

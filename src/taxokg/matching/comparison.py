@@ -18,7 +18,7 @@ Use = Literal["requests", "duplicates", "relations", "mapping"]
 LIKELY = 0.5
 _KNOWN_NAME, _LOOSE_NAME = 0.9, 0.15  # the least for a request that is an exact synonym, and another synonym
 _INITIALS, _FEW_NAMES = 0.6, 1000
-_UNRELATED_DEFINITIONS = 0.15
+_UNRELATED_DEFINITIONS = 0.1
 KEPT_APART = 0.1  # what remains of a probability where a rule says that two things differ
 
 
@@ -56,10 +56,15 @@ class Comparison:
             & reads_names,
             "inverses": has("inverse_wording") & ~has("neighbours_shared"),
             "unrelated": has("for_relations") & ~has("neighbours_shared") & ~has("word_in_common"),
+            "definitions": self._are_defined_apart(),
             "scope": has("broad_or_narrow") & ~has("same_name"),
             "edges": has("linked") & ~has("alias") & ~has("same_core"),  # Uber makes Uber Eats
             "conflict": has("conflict"),
         }
+
+    def _are_defined_apart(self) -> Bools:
+        are_unrelated = self.features["definitions_meaning"] < _UNRELATED_DEFINITIONS
+        return self._has("both_defined") & are_unrelated & (self.reading == "meaning")
 
     def _are_telling_initials(self) -> Bools:
         """Among at most a thousand plain names, three capitals are seldom another name's initials by chance."""
@@ -70,8 +75,7 @@ class Comparison:
 
     def _floors(self) -> Reals:
         """A request that has a name of just one term is that term, unless their definitions are about other things."""
-        likeness = self.features["definitions_meaning" if self.reading == "meaning" else "definitions_overlap"]
-        may_be = self._has("for_requests") & ~(self._has("both_defined") & (likeness < _UNRELATED_DEFINITIONS))
+        may_be = self._has("for_requests") & ~self._are_defined_apart()
         is_loose = self._has("related_synonym") | self._has("broad_or_narrow")
         return may_be * np.maximum(_KNOWN_NAME * self._has("left_rival_name"), _LOOSE_NAME * is_loose)
 

@@ -16,6 +16,13 @@ from taxokg.scorer import Reason
 _EXAMPLES = 3
 _LEAST_WEIGHT = 0.2  # in log odds
 _LIKE_DEFINITIONS = 0.5
+_OBJECTIONS = {
+    "conflict": "with the likely pairs, this one would join two things that differ",
+    "definitions": "their definitions are about other things",
+    "inverses": "one reads as the inverse of the other",
+    "scope": "the label of one is listed as a broad or narrow synonym of the other",
+    "unrelated": "they have neither a word nor a fact in common",
+}
 
 Statement = tuple[str, list[Edge]] | None
 
@@ -179,14 +186,8 @@ def _restated_facts(pair: _Pair) -> Statement:
 
 
 def _objection(pair: _Pair, rule: str) -> str:
-    if rule == "conflict":
-        return "with likelier pairs, this one would join two things that differ"
-    if rule == "inverses":
-        return "one reads as the inverse of the other"
-    if rule == "scope":
-        return "the label of one is listed as a broad or narrow synonym of the other"
-    if rule == "unrelated":
-        return "they have neither a word nor a fact in common"
+    if rule in _OBJECTIONS:
+        return _OBJECTIONS[rule]
     if rule == "edges":
         return "they have many heads and no fact in common" if pair.sides[0].of_relations else "a fact links the two"
     if opposites := names.opposite_words(*names.differing_words(*pair.names)):
