@@ -176,24 +176,33 @@ def catch_up(page):
     page.evaluate("dispatchEvent(new Event('focus'))")
 
 
-def holding(page, pattern):
-    """Keeps the calls to some routes waiting. Returns the function that lets them through."""
-    held, is_open = [], threading.Event()
-    page.route(pattern, lambda route: route.continue_() if is_open.is_set() else held.append(route))
+def intercept(page, route, instead):
+    """Replace the page's calls to the routes that start so. `instead` is JavaScript, which may call `send()`.
 
-    def release():
-        is_open.set()
-        for route in held:
-            route.continue_()
+    This is done in the page, where it holds from the very next key.
+    """
+    page.evaluate(f"""() => {{
+        const before = window.fetch;
+        window.fetch = (address, options) => {{
+            const send = () => before(address, options);
+            return address.startsWith("api/{route}") ? {instead} : send();
+        }};
+    }}""")
 
-    return release
+
+def holding(page, route):
+    """Keeps some calls waiting. Returns the function that lets them through."""
+    page.evaluate("void (window.gate = Promise.withResolvers())")
+    intercept(page, route, "gate.promise.then(send)")
+    return lambda: page.evaluate("gate.resolve()")
 
 
 @contextmanager
 def outage(page):
-    page.context.set_offline(True)
+    page.evaluate("window.isDown = true")
+    intercept(page, "", "(isDown ? Promise.reject(new TypeError('Failed to fetch')) : send())")
     yield
-    page.context.set_offline(False)
+    page.evaluate("window.isDown = false")
 
 
 def title(page):

@@ -81,6 +81,13 @@ def test_served_requests_are_stored_only_once_they_are_reworded(folder):
     assert list(listed(client_of(folder))) == ["tepal"]
 
 
+def test_a_served_label_that_several_terms_have_is_a_request_too(tmp_path):
+    (tmp_path / "shop.txt").write_text("Men > Shirts\nWomen > Shirts\n")
+    taxokg.train(tmp_path / "shop.txt", tmp_path / "model", model="frequency")
+    [request] = listed(client_of(tmp_path / "model", terms=["Shirts"])).values()
+    assert [match["id"] for match in request["matches"]] == ["Men > Shirts", "Women > Shirts"]
+
+
 def test_the_stored_list_has_a_version(folder):
     row = {"label": "petal", "id": "", "definition": "", "synonyms": [], "columns": {}}
 

@@ -105,8 +105,10 @@ def _unseen_tile(thresholds: list[dict[str, Any]]) -> Element:
     if not reached:
         return _tile(title, "None", f"At no probability were {_SAFE:.0%} of the first parents right. Look at each.")
     row = reached[0]
-    which = f"whose first parent has a probability of {row['min_probability']:.0%} or more"
-    return _tile(title, f"{row['coverage']:.0%}", f"The terms {which}. At least {row['precision']:.0%} were right.")
+    least = row["min_probability"]
+    which = f"those whose first parent has a probability of {least:.0%} or more" if least else "all"
+    meaning = f"Of terms like the held-out ones: {which}. At least {row['precision']:.0%} were right."
+    return _tile(title, f"{row['coverage']:.0%}", meaning)
 
 
 def _plain_tiles(tasks: Report) -> list[Element]:

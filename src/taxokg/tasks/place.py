@@ -44,15 +44,19 @@ class Placement(Suggestion):
         return "; ".join(f"{child.label} ({child.probability:.2f})" for child in self.children)
 
 
+def require_placeable(model: Model, rows: Sequence[Request | InputError]) -> None:
+    if not rows:
+        raise InputError("The list of terms is empty. Give one term a line, or a table with a column of labels.")
+    if not len(model.kb.taxonomy):
+        raise InputError("This model has no taxonomy to place terms in.")
+
+
 class Placer:
     """Remembers one model's answers for one list, apart from any decision, so that a decision costs no scoring."""
 
     def __init__(self, model: Model, terms: Terms, facts: Data = None) -> None:
         rows = read_requests(terms)
-        if not rows:
-            raise InputError("The list of terms is empty. Give one term a line, or a table with a column of labels.")
-        if not len(model.kb.taxonomy):
-            raise InputError("This model has no taxonomy to place terms in.")
+        require_placeable(model, rows)
         naming, numbers = number_requests(model.kb, rows, model.read_facts(facts), forgiving=False)
         self.model, self.kb = model, naming.widened()
         self.problems: list[InputError] = []

@@ -193,7 +193,8 @@ def test_place_saves_the_form_that_is_on_screen_and_marks_new_names(browser, mod
         page.go_back()
         expect(title(page)).to_have_text("pepo")
         expect(page.get_by_label("Other term")).to_have_value("Root")
-        press(page, "a", "n")
+        press(page, "a")
+        expect(page.get_by_label("Term", exact=True)).to_be_focused()
         expect(page.get_by_label("Other term")).to_have_count(0)
         ask(page, "tuber")
         press(page, "Escape", "a")
@@ -204,7 +205,7 @@ def test_place_saves_the_form_that_is_on_screen_and_marks_new_names(browser, mod
 def test_a_slow_answer_leaves_the_focus_in_the_form(browser, model_of):
     folder = model_of(FRUITS)
     with opened(browser, folder, "#/place") as page:
-        release = holding(page, "**/api/requests/try")
+        release = holding(page, "requests/try")
         page.keyboard.type("pepo\n")
         expect(page.locator(".spinner")).to_be_visible()
         release()

@@ -10,6 +10,7 @@ from paging import (
     catch_up,
     changes,
     holding,
+    intercept,
     opened,
     outage,
     press,
@@ -61,7 +62,7 @@ def test_a_double_click_accepts_once_and_undoes_once(browser, folder):
 
 def test_six_quick_keys_are_all_saved_each_for_what_was_on_screen(browser, folder):
     with opened(browser, folder, terms=TERMS) as page:
-        release = holding(page, "**/api/decisions")
+        release = holding(page, "decisions")
         page.keyboard.type("raadla")
         expect(title(page)).to_have_text("legume")
         release()
@@ -82,8 +83,9 @@ def test_a_held_key_decides_once(browser, folder):
 
 def test_keys_that_are_not_saved_are_all_named_and_the_warning_stays(browser, folder):
     with opened(browser, folder, terms=TERMS) as page:
-        release = holding(page, "**/api/decisions")
+        release = holding(page, "decisions")
         page.keyboard.type("aaa")
+        expect(title(page)).to_have_text("samara")
         Workspace(folder).decide(accept=[("pepo", "is_a", ROOT)])
         release()
         expect(problems(page).locator("li")).to_contain_text(["“pepo”", "“pome”", "“sorosis”"])
@@ -111,12 +113,9 @@ def test_an_undo_that_failed_is_the_next_to_be_undone_and_can_be_redone(browser,
 
 
 def test_a_decision_whose_answer_is_lost_is_saved_once(browser, folder):
-    def lose_the_answer(route):
-        route.fetch()
-        route.abort()
-
     with opened(browser, folder, terms=TERMS) as page:
-        page.route("**/api/decisions", lose_the_answer, times=1)
+        lose_first = "send().then((reply) => (window.wasLost ? reply : Promise.reject((window.wasLost = true))))"
+        intercept(page, "decisions", lose_first)
         press(page, "a")
         expect(status(page)).to_contain_text("Placed “pepo”")
     assert len(Workspace(folder).history()) == 1
@@ -125,7 +124,7 @@ def test_a_decision_whose_answer_is_lost_is_saved_once(browser, folder):
 def test_a_second_window_gets_a_conflict_and_catches_up(browser, folder):
     with opened(browser, folder, terms=TERMS) as page:
         other = window(page.context)
-        release = holding(other, "**/api/stamp")
+        release = holding(other, "stamp")
         press(page, "a")
         press(other, "2", "a")
         expect(problems(other)).to_contain_text("Not saved: this was made elsewhere in the meantime")

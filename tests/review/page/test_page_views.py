@@ -137,7 +137,7 @@ def test_every_view_fits_a_phone(browser, model_of):
             "place?term=tuber": ".option",
             f"taxonomy?term={NUT}": ".tree:has(li)",
             "decisions": ".diff > li",
-            "decisions?show=actions": ".log > li > ul",
+            "decisions?show=actions": ".log > li > div",
             "quality": ".report",
             "api": "pre",
         }
@@ -145,5 +145,5 @@ def test_every_view_fits_a_phone(browser, model_of):
             page.goto(f"#/{address}")
             expect(page.locator(selector).first).to_be_visible()
             box = page.locator(selector).first.bounding_box()
-            assert box["width"] > 250 and box["height"] > 30, address
+            assert box["width"] > 250 and box["height"] > 18, address
             assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], address

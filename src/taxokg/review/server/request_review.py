@@ -15,7 +15,8 @@ from taxokg.kb.edited import EditedKB, RequestState
 from taxokg.kb.edits import SAME_AS, AddTerm
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.kb.vocabulary import Term
-from taxokg.scorer import Reason
+from taxokg.placing import parents_first
+from taxokg.scorer import Reason, Scored
 from taxokg.tasks.place import Child, Placement
 
 WAITING = "open", "postponed"  # the states of a request that has no answer yet, in the order of the queue
@@ -163,6 +164,16 @@ class RequestViewer:
                 unscored = Option(name, edited.term(name).label, edited.path(name), definition, None, [], [], False)
                 first.append(replace(scored.pop(name, unscored), is_namesake=True))
         return [*first, *scored.values()]
+
+
+def in_working_order(requests: list[Requested]) -> list[Requested]:
+    """In the order of the list, except that a request comes after the one that is its first parent."""
+    positions = {request.id: position for position, request in enumerate(requests) if request.state in WAITING}
+    above = {
+        position: [Scored(positions[parent.id], 0.0) for parent in request.parents[:1] if parent.id in positions]
+        for position, request in enumerate(requests)
+    }
+    return [requests[position] for position in parents_first(above, above)]
 
 
 def read_typed_facts(edited: EditedKB, facts: Sequence[tuple[str, str]]) -> list[TypedFact]:

@@ -12,11 +12,12 @@ from taxokg.kb.edited import EditedKB
 from taxokg.kb.edits import SAME_AS, AddTerm
 from taxokg.kb.vocabulary import Term
 from taxokg.model import Model
+from taxokg.requests import report_problems
 from taxokg.review.server import request_review as review
 from taxokg.review.server.request_list import RequestList
 from taxokg.review.server.request_review import WAITING, Requested, RequestViewer, TypedFact, state_of, term_of
 from taxokg.review.workspace import Workspace
-from taxokg.tasks.place import Placement, Placer
+from taxokg.tasks.place import Placement, Placer, require_placeable
 from taxokg.tasks.suggestions import Finder, Suggestion, Wanted
 
 _PARENTS_SHOWN = 3
@@ -38,7 +39,7 @@ class PlacementQueue:
 
 @dataclass(frozen=True)
 class RequestQueue:
-    requests: list[Requested]  # a request comes after those that are suggested above it
+    requests: list[Requested]  # each after the request that is its first parent
     labels: list[Term]
     problems: list[str]
     facts: list[TypedFact] = field(default_factory=list)
@@ -55,7 +56,8 @@ class ReviewState:
         self._lock = threading.Lock()
         self._placers: dict[str, tuple[Sequence[Request | InputError], Placer]] = {}  # the last one for each purpose
         if terms is not None:
-            self._placer("served", model, self._served)
+            report_problems([row for row in self._served if isinstance(row, InputError)], len(self._served))
+            require_placeable(model, self._served)
 
     def suggestions(self, wanted: Wanted, count: int, min_probability: float) -> Queue:
         model, edited = self.workspace.state()
@@ -103,9 +105,7 @@ class ReviewState:
             problems.append(str(error))
         viewer = RequestViewer(edited, terms.values(), lines)
         views = [viewer.view(name, term, entries[name].current.columns) for name, term in terms.items()]
-        positions = {line.request.key: position for position, line in enumerate(lines)}
-        views.sort(key=lambda view: positions.get(view.text.request, len(lines)))
-        return RequestQueue(views, _cited(edited, lines), problems)
+        return RequestQueue(review.in_working_order(views), _cited(edited, lines), problems)
 
     def try_request(self, request: Request, facts: Sequence[tuple[str, str]]) -> RequestQueue:
         model, edited = self.workspace.state()

@@ -1,5 +1,6 @@
 // Modal dialogs. The browser keeps the focus inside one, and gives it back afterwards.
 import { button, fill, h } from "./dom.js";
+import { warn } from "./messages.js";
 
 export const isDialogOpen = () => document.querySelector("dialog[open]") !== null;
 
@@ -47,7 +48,8 @@ export function form({ title, text, content, submit, act = () => {}, style = "pr
     try {
       close((await act()) ?? true);
     } catch (error) {
-      fill(problem, error.message);
+      if (problem.isConnected) fill(problem, error.message);
+      else warn(error, [title]); // the form was closed meanwhile
     } finally {
       [isRunning, submitter.ariaDisabled] = [false, null];
     }

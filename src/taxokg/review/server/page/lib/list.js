@@ -58,6 +58,7 @@ export function selectList({ label, keyOf, row, onSelect, groupOf = () => "", is
 
   function move(step) {
     if (!items.length) return;
+    element.focus({ preventScroll: true }); // so that a screen reader follows
     const place = current() ? lastPlace + step : lastPlace + Math.min(step, 0);
     select(items[Math.max(0, Math.min(items.length - 1, place))]);
   }

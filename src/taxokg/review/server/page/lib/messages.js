@@ -15,7 +15,8 @@ export function say(text, action) {
 
 /** `lost` says, in words, what was not saved. */
 export function warn(error, lost = []) {
-  if (error.isOutage && !lost.length && hasOutage()) return;
+  const text = error.isOutage ? OUTAGE : error.message;
+  if (!lost.length && [...problems.querySelectorAll("p")].some((shown) => shown.textContent === text)) return;
   if (error.isOutage) problems.querySelector(".outage:not(:has(li))")?.remove();
   const list =
     lost.length > 0 &&
@@ -24,8 +25,8 @@ export function warn(error, lost = []) {
       lost.map((text) => h("li", `${error.isOutage ? "Not confirmed" : "Not done"}: ${text}`)),
     );
   const close = button("plain", "Close", () => message.remove(), { key: "Esc" });
-  const text = h("div", h("p", error.isOutage ? OUTAGE : error.message), list);
-  const message = h("div.message.problem", { class: error.isOutage && "outage" }, text, close);
+
+  const message = h("div.message.problem", { class: error.isOutage && "outage" }, h("div", h("p", text), list), close);
   problems.append(message);
   if (lost.length) fill(status);
 }

@@ -92,9 +92,13 @@ function decision(text, body, options) {
   return change({ text, save, ...ACTION, ...options });
 }
 
-/** `body` is that of POST /api/decisions. `hides` are keys for `session.decided`, and `item` is where undo returns. */
-export function decide(text, body, { hides, item, then } = {}) {
-  decision(text, body, { hides, item }).then((error) => error || then?.());
+/**
+ * `body` is that of POST /api/decisions. `hides` are keys for `session.decided`, and `item` is where undo returns.
+ * `onDecided` is called at once, with a promise of whether it was saved.
+ */
+export function decide(text, body, { hides, item, onDecided } = {}) {
+  const outcome = decision(text, body, { hides, item });
+  onDecided?.(outcome.then((error) => !error));
 }
 
 /** A form stays open until its change is saved and drawn, and shows any error itself. */

@@ -8,7 +8,6 @@ import { exportCard, updateCard, warningList } from "./exporting.js";
 
 const PAGE = 50;
 const MOST_ROWS = 1000;
-const EDITS_SHOWN = 6;
 const COUNTS = [
   ["new_terms", "new term"],
   ["changed_terms", "term changed", "terms changed"],
@@ -74,29 +73,20 @@ function fileDiff(diff) {
   return [warningList(diff.warnings), h("pre.diff", diff.lines.map(line)), rest];
 }
 
-/** The log's own words have bare labels. */
-function editLine({ text, terms, reason }) {
-  const shared = terms.filter(qualifierOf);
-  return h(
-    "li",
-    text,
-    shared.length > 0 && h("span.muted", " · ", joined(shared.map(name))),
-    reason && tag("held back", "bad"),
-  );
-}
-
-function actionRow({ action, time, text, edits, size, note, undone }) {
+function actionRow({ action, time, text, edits, note, undone }) {
   const when = new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   const [verb, title] = undone ? ["redo", "Redo"] : ["undo", "Undo"];
-  const lines = [
-    edits.slice(0, EDITS_SHOWN).map(editLine),
-    size > EDITS_SHOWN && h("li.muted", `and ${number(size - EDITS_SHOWN)} more`),
-  ];
-  const step = button("other", title, () => stepAction(verb, action, text), {
-    "aria-label": `${title}: ${text}`,
-    "data-key": `${verb} ${action}`,
-  });
-  return h("li", h("ul", lines), h("time.muted", note && `${note} · `, when), step);
+  // The log's own words have bare labels.
+  const shared = new Map(edits.flatMap((edit) => edit.terms.filter(qualifierOf).map((term) => [term.id, term])));
+  const about = h("p.muted", joined([...shared.values()].map(name)));
+  const words = h("div", h("p", text, edits.some((edit) => edit.reason) && tag("held back", "bad")), about);
+  const names = { "aria-label": `${title}: ${text}`, "data-key": `${verb} ${action}` };
+  return h(
+    "li",
+    words,
+    h("time.muted", note && `${note} · `, when),
+    button("other", title, () => stepAction(verb, action, text), names),
+  );
 }
 
 function heldBackCard(held) {

@@ -3,7 +3,7 @@ import { labeller, post } from "../lib/api.js";
 import { field } from "../lib/dialogs.js";
 import { button, fill, h, notice, waiting } from "../lib/dom.js";
 import { refresh, retryLater, session } from "../lib/session.js";
-import { requestKey } from "./request-actions.js";
+
 import { requestCard } from "./request-card.js";
 
 const EMPTY = { label: "", definition: "", facts: [], isAsked: false };
@@ -22,12 +22,11 @@ export function place(main, parameters) {
   const factRows = h("div.facts");
   const relations = h("datalist", { id: "relations" });
   const detail = h("article.detail", { tabindex: -1, "aria-label": "Answers" });
-  const card = requestCard(detail, { then: afterSaving });
+  const card = requestCard(detail, { onDecided });
   const showInstead = (instead) => card.show(undefined, { instead });
   const prompt = () =>
     notice("Where does a new term go?", "Type it, and press Enter. Any facts are saved together with its parent.");
   const fail = (error) => stored().isAsked && showInstead(notice("No answer", error.message));
-  let answered; // the form that the card is for
 
   function typed() {
     const facts = [...factRows.children].map((row) => [...row.querySelectorAll("input")].map((input) => input.value));
@@ -68,11 +67,15 @@ export function place(main, parameters) {
     showInstead(draft.isAsked ? waiting("Looking for parents") : prompt());
   }
 
-  /** The next term starts with an empty form, unless the curator has begun to type it already. */
-  function afterSaving() {
-    if (JSON.stringify(stored()) !== answered) return;
+  /** The next term starts with an empty form, where typing cannot be taken for commands. A failed save comes back. */
+  async function onDecided(saved) {
+    const draft = stored();
     store(EMPTY);
     setForm(EMPTY);
+    label.control.focus();
+    if ((await saved) || stored().label) return;
+    store({ ...draft, isAsked: false });
+    setForm(stored());
   }
 
   /** The focus stays where it is: an answer that comes late must not turn typing into decisions. */
@@ -105,10 +108,7 @@ export function place(main, parameters) {
       retryLater(queue);
       return fail(queue);
     }
-    const [request] = queue.requests;
-    answered = asked;
-    if (session.decided.has(requestKey(request))) return showInstead(waiting("Saving"));
-    card.show(request, { termOf: labeller(queue), facts: queue.facts });
+    card.show(queue.requests[0], { termOf: labeller(queue), facts: queue.facts });
   }
 
   const buttons = h(
@@ -133,7 +133,7 @@ export function place(main, parameters) {
     buttons,
     hint,
   );
-  fill(main, h("div.split", h("div.side.whole", form), detail));
+  fill(main, h("div.split", h("div.side", form), detail));
   setForm(stored());
   if (!stored().isAsked) label.control.focus();
   return { load, draw, fail, keys: { ...card.keys, n: selectTerm } };

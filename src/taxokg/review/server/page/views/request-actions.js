@@ -1,4 +1,4 @@
-// The answers to a request. `facts` are edges that are saved with it, and `then` runs once it is answered.
+// The answers to a request. `facts` are edges that are saved with it, and `onDecided` is as for `decide`.
 import { IS_A, SAME_AS, edgeKey, edgeOf } from "../lib/api.js";
 import { form, textFields } from "../lib/dialogs.js";
 import { counted } from "../lib/dom.js";
@@ -21,15 +21,15 @@ export function optionsOf(request) {
   return { matches: open(request.matches, SAME_AS), parents: open(request.parents, IS_A) };
 }
 
-function answer(request, text, body, then) {
+function answer(request, text, body, onDecided) {
   const terms = request.is_term ? [] : [request.text];
-  decide(text, { ...body, terms }, { hides: [requestKey(request)], item: requestKey(request), then });
+  decide(text, { ...body, terms }, { hides: [requestKey(request)], item: requestKey(request), onDecided });
 }
 
 const factEdges = (head, facts) => facts.map((fact) => edgeOf({ ...fact, head }));
 const withFacts = (facts) => (facts.length ? `, with ${counted(facts.length, "fact")}` : "");
 
-export function place(request, parent, { children = [], facts = [], then } = {}) {
+export function place(request, parent, { children = [], facts = [], onDecided } = {}) {
   function save({ existing }) {
     const term = existing ?? request;
     const accept = [...placingEdges(request, parent, existing), ...factEdges(term, facts)];
@@ -39,7 +39,7 @@ export function place(request, parent, { children = [], facts = [], then } = {})
       request,
       `Placed ${quoted(term)} under ${quoted(parent)}${moved}${withFacts(facts)}`,
       { accept, edits },
-      then,
+      onDecided,
     );
   }
   const namesakes = optionsOf(request).matches.filter((match) => match.is_namesake && match.id !== parent.id);
@@ -47,10 +47,10 @@ export function place(request, parent, { children = [], facts = [], then } = {})
   return askIfExisting(request.label, parent, namesakes).then((chosen) => chosen && save(chosen));
 }
 
-export function recordAsSame(request, term, { facts = [], then } = {}) {
+export function recordAsSame(request, term, { facts = [], onDecided } = {}) {
   const accept = [edgeOf({ head: request, relation: SAME_AS, tail: term }), ...factEdges(term, facts)];
   const how = request.label === term.label ? "as" : "as a synonym of";
-  answer(request, `Recorded “${request.label}” ${how} ${quoted(term)}${withFacts(facts)}`, { accept }, then);
+  answer(request, `Recorded “${request.label}” ${how} ${quoted(term)}${withFacts(facts)}`, { accept }, onDecided);
 }
 
 export function reject(request, { link }) {

@@ -1,7 +1,18 @@
 // One request: its text, the terms that it may be, its best parents side by side, and the children that it would take.
 import { IS_A, get } from "../lib/api.js";
 import { button, counted, fill, h, latest, section, tag } from "../lib/dom.js";
-import { childChips, evidence, joined, meter, name, pathLine, percent, quoted, termLink } from "../lib/parts.js";
+import {
+  childChips,
+  evidence,
+  joined,
+  meter,
+  name,
+  nameText,
+  pathLine,
+  percent,
+  quoted,
+  termLink,
+} from "../lib/parts.js";
 import { pick } from "../lib/picker.js";
 import { retryLater } from "../lib/session.js";
 import * as actions from "./request-actions.js";
@@ -45,8 +56,8 @@ function factList(request, facts) {
   return facts.length > 0 && h("ul.edges", facts.map(row));
 }
 
-/** `isListed` adds what only a listed request can do. `then` runs once a request is answered. */
-export function requestCard(element, { isListed, then }) {
+/** `isListed` adds what only a listed request can do. `onDecided` is as for `decide`. */
+export function requestCard(element, { isListed, onDecided }) {
   let shown; // { request, termOf, facts }
   let choice; // { identity, option: key of the one in hand, ticks: by child, added: children chosen by hand }
 
@@ -79,10 +90,10 @@ export function requestCard(element, { isListed, then }) {
       (option) => isParent(option) && option.id === parent.id && keyOf(option) === choice.option,
     );
     const children = childrenUnder(offered).filter((child) => child.isTicked);
-    return actions.place(shown.request, parent, { children, facts: shown.facts, then });
+    return actions.place(shown.request, parent, { children, facts: shown.facts, onDecided });
   }
 
-  const recordAs = (term) => actions.recordAsSame(shown.request, term, { facts: shown.facts, then });
+  const recordAs = (term) => actions.recordAsSame(shown.request, term, { facts: shown.facts, onDecided });
   const accept = () => inHand() && (isParent(inHand()) ? placeUnder(inHand()) : recordAs(inHand()));
   const reject = () => inHand() && actions.reject(shown.request, inHand());
 
@@ -159,9 +170,9 @@ export function requestCard(element, { isListed, then }) {
 
   function acceptText(option, children) {
     if (!isParent(option))
-      return option.label === shown.request.label ? "It is this term" : `Record as a synonym of ${option.label}`;
+      return option.label === shown.request.label ? "It is this term" : `Record as a synonym of ${nameText(option)}`;
     const moving = children.filter((child) => child.isTicked).length;
-    return `Place under ${option.label}${moving ? `, and move ${counted(moving, "term")} under it` : ""}`;
+    return `Place under ${nameText(option)}${moving ? `, and move ${counted(moving, "term")} under it` : ""}`;
   }
 
   const showSiblings = latest(

@@ -8,6 +8,7 @@ import { retryLater, session } from "../lib/session.js";
 import * as actions from "./term-actions.js";
 import { loadTree, openBranchOf, tree } from "./tree.js";
 
+const LEAST_PROBABILITY = 0.02; // of a suggestion that is worth a line
 const follow = (term) => location.hash.startsWith("#/taxonomy") && (location.hash = addressOf(term));
 const EDITS = [
   ["Edit", "E", (entity) => actions.editText(entity)],
@@ -36,7 +37,8 @@ async function suggestionsAbout(entity) {
     has_probabilities && facts && get("suggestions", { kind: "facts", about: entity.id, count: 5 }),
   ]);
   const suggestions = queues.flatMap((queue) => (queue ? queue.suggestions : []));
-  return suggestions.sort((first, second) => second.probability - first.probability);
+  const likely = suggestions.filter((link) => (link.probability ?? 1) >= LEAST_PROBABILITY);
+  return likely.sort((first, second) => second.probability - first.probability);
 }
 
 function rowButton(style, text, link, act) {

@@ -120,13 +120,17 @@ export function editText(term, item) {
   return form({ title: `Edit ${quoted(term)}`, content: fields.element, submit: "Save", act });
 }
 
-export async function merge(term, then) {
+export async function merge(term, onMerged) {
   const into = await pick(`Merge ${quoted(term)} into`, { allows: otherThan(term) });
   if (!into) return;
   const text = `Its parents, children and facts go to ${quoted(into)}, and its names become synonyms there.`;
   if (!(await confirm(`Merge ${quoted(term)} into ${quoted(into)}?`, text, "Merge"))) return;
   const edits = [{ op: "merge", term: term.id, into: into.id }];
-  decide(`Merged ${quoted(term)} into ${quoted(into)}`, { edits }, { then: () => then(into) });
+  decide(
+    `Merged ${quoted(term)} into ${quoted(into)}`,
+    { edits },
+    { onDecided: async (saved) => (await saved) && onMerged(into) },
+  );
 }
 
 export async function markObsolete(term) {

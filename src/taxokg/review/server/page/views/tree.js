@@ -82,7 +82,8 @@ export function tree(onChoose) {
   function choose(row) {
     if (!row) return;
     selected = keyOf(row.path);
-    draw(true);
+    element.focus({ preventScroll: true }); // so that a screen reader follows
+    draw("nearest");
     if (!row.node) return;
     lastPaths.set(row.node.id, row.path);
     onChoose(row.node);
@@ -138,18 +139,19 @@ export function tree(onChoose) {
     return drawn;
   }
 
-  function draw(scroll) {
+  /** With `block`, the row in hand is scrolled to, as by scrollIntoView. */
+  function draw(block) {
     rows = rowsOf(branches);
     fill(element, rows.map(item));
     element.setAttribute("aria-activedescendant", element.children[place()]?.id ?? "");
-    if (scroll) element.children[place()]?.scrollIntoView({ block: "nearest" });
+    if (block) element.children[place()]?.scrollIntoView({ block });
   }
 
   function show(loaded) {
     const before = selected;
     [branches, revealed, selected] = [loaded.branches, loaded.path, loaded.path ? keyOf(loaded.path) : ""];
     if (loaded.path) lastPaths.set(loaded.path.at(-1), loaded.path);
-    draw(selected !== before);
+    draw(selected !== before && "center");
   }
 
   function right() {
