@@ -32,7 +32,7 @@ from taxokg.reranker.ranker import Ranker
 from taxokg.reranker.training import Split, training_examples
 
 BRANCH_SIZES = (20, 25, 30, 40, 50, 70, 100, 150, 300)
-HELD_TERMS, HELD_FACTS, OUTSIDERS, LISTING_SHARE = 0.25, 0.2, 0.1, 0.25
+HELD_TERMS, HELD_FACTS, OUTSIDERS, LISTING_SHARE = 0.25, 0.2, 0.1, 0.6
 MOST_HELD, MOST_FACT_QUERIES = 800, 1200
 
 

@@ -10,7 +10,7 @@ def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
     [example] = re.findall(r"```python\n(.*?)```", (DOCS / "commands.md").read_text("utf-8"), re.DOTALL)
     monkeypatch.chdir(tmp_path)
     exec(example, {})
-    assert capsys.readouterr().out == "mammal ['sea otter']\n"
+    assert capsys.readouterr().out == "['otter', 'mammal'] ['sea otter']\n"
 
 
 def test_every_setting_is_listed():

@@ -8,12 +8,12 @@ import pytest
 from conftest import knowledge_base, random_rows
 
 import taxokg
-from taxokg.reranker.batch import Queries, QueryBatch
+from taxokg.reranker.batch import SHORTLIST, Queries, QueryBatch
 from taxokg.reranker.feature_batch import COLUMNS, QUERY_COLUMNS, featurize
 from taxokg.reranker.features import FAMILIES
 from taxokg.reranker.features.paths import mine
 from taxokg.reranker.index import GraphIndex
-from taxokg.reranker.retrieval import SHORTLIST, retrieve
+from taxokg.reranker.retrieval import retrieve
 from taxokg.text.embeddings import TextEmbeddings
 from taxokg.text.encoder import TextEncoder
 
@@ -168,3 +168,19 @@ def test_a_bare_id_among_named_terms_is_no_parent_to_retrieve():
 
     assert retrieved([("cell", "BFO:0000040"), ("root", "organ")]) == {"cell"}
     assert retrieved([("X:0002", "X:0001"), ("X:0004", "X:0003")]) == {"X:0001", "X:0002"}
+
+
+def test_a_mention_is_whole_unless_a_longer_one_covers_it():
+    terms = pl.DataFrame({"label": ["zone"], "parent": "tissue", "definition": "A tissue, part of a root nodule."})
+    facts = knowledge_base([("root nodule", "part_of", "root")])
+    index = index_of(taxokg.load(terms).train.union(facts))
+    kb, columns = index.kb, [COLUMNS.index(f"lexical: mentioned {how}") for how in ("whole", "after the relation")]
+    queries = Queries(np.array([kb.entities.numbers["zone"]]), np.array([2]), kb.degrees > 0)
+    batch = featurize(QueryBatch(index, queries))
+    found = zip(batch.candidates[0].tolist(), (batch.features[0][:, columns] > 0).tolist(), strict=True)
+    assert {kb.entities.ids[candidate]: flags for candidate, flags in found if candidate >= 0} == {
+        "tissue": [True, False],
+        "root nodule": [True, True],
+        "root": [False, True],
+        "zone": [False, False],
+    }

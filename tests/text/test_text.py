@@ -148,3 +148,20 @@ def test_phrases_are_encoded_once_and_a_broken_cache_is_passed_over(own_phrase_c
 def test_dot_products_on_the_grid_are_exact():
     vectors = on_grid(unit(np.random.default_rng(0).standard_normal((50, 384), np.float32)))
     assert (vectors @ vectors.T == vectors.astype(np.float64) @ vectors.T.astype(np.float64)).all()
+
+
+def test_a_small_taxonomy_is_modest_about_what_does_not_belong(encoder):
+    kinds = {
+        "mammal": "dog cat horse cow otter whale",
+        "bird": "eagle sparrow owl duck hen swan",
+        "fish": "trout salmon cod shark tuna carp",
+        "insect": "ant bee wasp moth beetle fly",
+    }
+    rows = [(name, "is_a", kind) for kind, names in kinds.items() for name in names.split()]
+    model = taxokg.train(knowledge_base(rows + [(kind, "is_a", "animal") for kind in kinds]))
+    members = {"pig": "mammal", "penguin": "bird", "parrot": "bird", "herring": "fish", "hornet": "insect"}
+    best = [result.answers[0] for result in model.classify(list(members), top=1)]
+    assert [answer.id for answer in best] == list(members.values())
+    assert min(answer.probability for answer in best) > 0.5
+    outsiders = model.classify(["river", "umbrella", "laptop", "democracy", "violin", "banana", "submarine"], top=1)
+    assert max(result.answers[0].probability for result in outsiders) < 0.2

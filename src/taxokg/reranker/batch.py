@@ -19,6 +19,8 @@ from taxokg.reranker.words import word_overlaps
 
 Value = TypeVar("Value")
 
+SHORTLIST = 128  # the candidates that retrieval picks for a query; any that the caller adds come after them
+
 # The ways in which two entities can be similar: by their text, their neighbours' text, the relations that they have,
 # the facts and the neighbours that they share, a mix of those five, their labels' words, and the embedding model.
 SIMILARITIES = ("name", "context", "usage", "facts", "neighbours", "mix", "words", "embedding")

@@ -4,11 +4,10 @@ import numpy as np
 import torch
 
 from taxokg.arrays import Floats, Ints
-from taxokg.reranker.batch import QueryBatch
+from taxokg.reranker.batch import SHORTLIST, QueryBatch
 from taxokg.reranker.feature_batch import COLUMNS, FeatureBatch
 from taxokg.reranker.features import FAMILIES
 from taxokg.reranker.ranker import Ranker
-from taxokg.reranker.retrieval import SHORTLIST
 from taxokg.scorer import Reason
 
 MOST_REASONS, _LEAST_WEIGHT = 3, 0.05

@@ -89,13 +89,19 @@ def release_fold(kb: KnowledgeBase, is_new: Bools, bare: bool, offered: bool, rn
     query_sets.append(Queries(placed[:, 0], np.full(len(placed), DOWN), usual, parents=placed[:, 2]))
     children = np.column_stack([kb.taxonomy[:, 2], np.full(len(kb.taxonomy), DOWN), kb.taxonomy[:, 0]])
 
-    # One relation a term, so that hubs do not take over.
-    facts = rng.permutation(directed(kb.facts[is_new[kb.facts[:, ::2]].sum(axis=1) == 1]))
-    facts = facts[is_new[facts[:, 0]]]
-    query_sets += _fact_queries(facts[np.unique(facts[:, 0], return_index=True)[1]], usual)
+    facts = rng.permutation(directed(kb.facts))
+    facts = facts[is_new[facts[:, 0]] & (offered | ~is_new[facts[:, 2]])]
+    asked = facts[np.unique(facts[:, 0], return_index=True)[1]]  # one relation a term, so that hubs do not take over
+    query_sets += _fact_queries(asked, usual | (is_new & offered))
+    gap_offsets = _no_gaps(query_sets)
 
-    hidden = np.concatenate([parents, children[is_new[children[:, 0]]], facts])
-    return Fold(visible, hidden, query_sets, _no_gaps(query_sets))
+    # Relations drawn blindly show how often a new term has no such fact.
+    if len(kb.facts):
+        terms = np.flatnonzero(is_new)
+        blind = np.column_stack([terms, 2 * rng.choice(kb.facts[:, 1], len(terms))])
+        query_sets.append(_queries(blind, usual | (is_new & offered)))
+        gap_offsets.append(np.zeros(len(terms), np.float32))
+    return Fold(visible, np.concatenate([parents, children[is_new[children[:, 0]]], facts]), query_sets, gap_offsets)
 
 
 def edge_fold(visible: KnowledgeBase, edges: Ints, concepts: Bools, entities: Bools) -> Fold:

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from taxokg.reranker.batch import SHORTLIST
 from taxokg.reranker.feature_batch import COLUMNS, QUERY_COLUMNS, FeatureBatch
-from taxokg.reranker.retrieval import SHORTLIST
 
 EMPTY = -1e4  # the score of an empty place
 _WIDE, _NARROW, _CONDITION = 96, 48, 32

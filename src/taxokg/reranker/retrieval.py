@@ -9,11 +9,11 @@ from taxokg.kb.adjacency import UP
 from taxokg.kernels.jit import kernel
 from taxokg.kernels.selection import keep_best
 from taxokg.kernels.walks import NONE
-from taxokg.reranker.batch import NAME, QueryBatch, at, products
+from taxokg.reranker.batch import NAME, SHORTLIST, QueryBatch, at, products
 from taxokg.reranker.features import FAMILIES, answers
 from taxokg.text.encoder import on_grid
 
-SHORTLIST, _BY_EMBEDDING = 128, 32
+_BY_EMBEDDING = 32  # places of a shortlist
 _LEAST_SUPPORT = 0.02
 # Retrieval leans towards names like the anchor's, and like its related answers', this strongly.
 _OWN_LEANING, _ANSWER_LEANING = 3.0, 2.0

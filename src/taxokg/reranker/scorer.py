@@ -13,14 +13,14 @@ from taxokg.arrays import Bools, Floats, Ints
 from taxokg.kb.adjacency import DOWN, oriented
 from taxokg.kb.graph import IS_A, KnowledgeBase
 from taxokg.reranker import domain
-from taxokg.reranker.batch import Queries, QueryBatch
+from taxokg.reranker.batch import SHORTLIST, Queries, QueryBatch
 from taxokg.reranker.calibration import UNCHANGED
 from taxokg.reranker.explanations import MOST_REASONS, reasons
 from taxokg.reranker.feature_batch import KINDS, FeatureBatch, featurize, map_batches
 from taxokg.reranker.folds import usual_candidates
 from taxokg.reranker.index import GraphIndex
 from taxokg.reranker.ranker import Ranker
-from taxokg.reranker.retrieval import SHORTLIST, log_support, retrieve
+from taxokg.reranker.retrieval import log_support, retrieve
 from taxokg.scorer import KNOWN, NOT_RERANKED, Reason, Scored, Scorer, finite
 
 Result = TypeVar("Result")
@@ -172,7 +172,8 @@ class RerankerScorer(Scorer):
         with np.errstate(divide="ignore"):
             log_odds = np.log(factors) - np.logaddexp(-log_odds, np.log1p(-factors))  # the probability times that
         log_odds = np.where(candidates < 0, -np.inf, log_odds.clip(NOT_RERANKED + 1, KNOWN - 1)).astype(np.float32)
-        gaps = np.where(self.kb.degrees[batch.anchors] > 0, expit(ranking.gaps.numpy()), 1)
+        needs_parent = (self.kb.degrees[batch.anchors] == 0) & batch.asks_is_a
+        gaps = np.where(needs_parent, 1, expit(ranking.gaps.numpy()))
         return _Reranked(features, candidates, log_odds, gaps)
 
     def _table(self, batch: QueryBatch, reranked: _Reranked) -> Floats:

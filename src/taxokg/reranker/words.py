@@ -46,11 +46,11 @@ class Words(NamedTuple):
         descriptions = descriptions.str.replace_all(_KIND_OF, "$1").str.replace(_LISTING, f" ; {_LIST_MARK} ")
         words = label_words.list.concat(tokenize(descriptions.to_list()))
         is_listed = words.list.eval((pl.element() == _LIST_MARK).cum_max())
-        label_counts = np.bincount(_codes(label_words.explode()), minlength=CODES)
+        label_counts = np.bincount(codes_of(label_words.explode()), minlength=CODES)
         lowered = labels.str.to_lowercase()
         return cls(
             starts=np.concatenate([[0], np.cumsum(_lengths(words))]),
-            codes=_codes(words.explode()),
+            codes=codes_of(words.explode()),
             is_qualifier=words.explode().is_in(_QUALIFIERS).to_numpy().copy(),
             label_lengths=_lengths(label_words),
             list_starts=_lengths(words) - is_listed.list.sum().to_numpy(),
@@ -65,7 +65,7 @@ class Words(NamedTuple):
         return Words(*map(np.concatenate, zip(self[:-1], other[:-1], strict=True)), self.rarities)  # type: ignore[call-arg]
 
 
-def _codes(words: pl.Series) -> Ints:
+def codes_of(words: pl.Series) -> Ints:
     singular = words.str.replace(r"(..)ies$", "${1}y").str.replace(r"(..[^s])s$", "$1")
     return (singular.hash().to_numpy() % CODES).astype(np.int64)
 

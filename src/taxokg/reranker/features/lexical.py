@@ -3,13 +3,16 @@
 from collections.abc import Mapping
 
 import numpy as np
+import polars as pl
 
 from taxokg.arrays import Floats, Ints
 from taxokg.kernels.jit import in_place, kernel
 from taxokg.kernels.walks import NONE
-from taxokg.reranker.batch import QueryBatch
+from taxokg.reranker.batch import SHORTLIST, QueryBatch
 from taxokg.reranker.family import Explanation, Family
-from taxokg.reranker.words import LETTERS, Words, label_of, text_of
+from taxokg.reranker.index import GraphIndex
+from taxokg.reranker.words import LETTERS, Words, codes_of, label_of, text_of
+from taxokg.text.tokens import tokenize
 
 # What one term's text says of the other's label. The genus is the noun phrase that a definition opens with.
 _MEASURES = (
@@ -31,6 +34,7 @@ _ENDS, _STARTS, _HEAD, _IN_LABEL, _IN_TEXT, _LONGER, _MENTION, _GENUS, _GENUS_HE
 _FIRST, _LAST, _NAMED, _LISTED = range(9, 13)
 _SIDE = len(_MEASURES)
 _SCALE = 2
+_RELATION_REACH = 4  # words before a mention
 
 
 @in_place
@@ -82,7 +86,8 @@ def _common_start(own: Ints, other: Ints) -> float:
 
 
 @in_place
-def _compare(words: Words, one: int, other: int, out: Floats) -> None:
+def _compare(words: Words, one: int, other: int, out: Floats) -> tuple[int, int]:
+    """Fill in _MEASURES. Returns where the text of `one` mentions `other`, as a start and a stop, or NONE twice."""
     text, label, name = text_of(words, one), label_of(words, one), label_of(words, other)
     head_end, name_end = _phrase_end(words, one, 0, len(label)), _phrase_end(words, other, 0, len(name))
     out[_ENDS] = _stands_at(name, label, len(label) - len(name)) or _stands_at(name, label, head_end - len(name))
@@ -97,7 +102,8 @@ def _compare(words: Words, one: int, other: int, out: Floats) -> None:
     repeated = _find(label, text[: 2 * len(label) + 1], len(label))
     start = len(label) if repeated == NONE else repeated + len(label)
     genus_end = _phrase_end(words, one, start, len(text))
-    mention = _find(name[:name_end] if name_end > 1 else name, text, start)
+    phrase = name[:name_end] if name_end > 1 else name
+    mention = _find(phrase, text, start)
     if mention != NONE:
         out[_MENTION], out[_GENUS] = 4 / (4 + mention - start), mention < genus_end
     out[_GENUS_HEAD] = _find(name[name_end - 1 : name_end], text[:genus_end], start) != NONE
@@ -106,20 +112,39 @@ def _compare(words: Words, one: int, other: int, out: Floats) -> None:
     # A list leaves out the words that go without saying: a fleshy fruit "includes berry", not "berry fruit".
     listed = _share(words, name, text[words.list_starts[one] :])
     out[_LISTED] = listed > 0.4 and listed + out[_IN_LABEL] > 0.999 > out[_IN_LABEL]
+    return mention, NONE if mention == NONE else mention + len(phrase)
 
 
 @kernel
-def _compare_all(words: Words, anchors: Ints, candidates: Ints, out: Floats) -> None:
-    for row, place in np.ndindex(candidates.shape):
-        if candidates[row, place] != NONE:
-            _compare(words, anchors[row], candidates[row, place], out[row, place, :_SIDE])
-            _compare(words, candidates[row, place], anchors[row], out[row, place, _SIDE:])
+def _compare_all(words: Words, relation_words: Ints, anchors: Ints, candidates: Ints, out: Floats) -> None:
+    starts, stops = np.empty(candidates.shape[1], np.int64), np.empty(candidates.shape[1], np.int64)
+    for row, anchor in enumerate(anchors):
+        starts[:], stops[:], text = NONE, NONE, text_of(words, anchor)
+        for place, candidate in enumerate(candidates[row]):
+            if candidate != NONE:
+                starts[place], stops[place] = _compare(words, anchor, candidate, out[row, place, :_SIDE])
+                _compare(words, candidate, anchor, out[row, place, _SIDE:])
+        for place in np.flatnonzero(starts != NONE):
+            start, stop = starts[place], stops[place]
+            # "Part of a root nodule" does not speak of a root.
+            covers = (starts[:SHORTLIST] <= start) & (stops[:SHORTLIST] >= stop)
+            is_whole = not (covers & (stops[:SHORTLIST] - starts[:SHORTLIST] > stop - start)).any()
+            is_after = _find(relation_words[row : row + 1], text[:start], max(start - _RELATION_REACH, 0)) != NONE
+            out[row, place, -3], out[row, place, -2], out[row, place, -1] = is_whole, is_after, is_whole and is_after
+
+
+def _relation_words(index: GraphIndex) -> Ints:
+    """The longest word of each relation's label, as "part" is of "part of"."""
+    words = tokenize(index.kb.relations.labels)
+    return codes_of(words.list.get(words.list.eval(pl.element().str.len_chars()).list.arg_max()))
 
 
 def compute(batch: QueryBatch, candidates: Ints) -> Floats:
-    values = np.zeros((*candidates.shape, 2 * _SIDE), np.float32)
+    values = np.zeros((*candidates.shape, len(_COLUMNS)), np.float32)
     if batch.index.text.encoder:  # else the names are ids
-        _compare_all(batch.index.words, batch.anchors, candidates, values)
+        known = np.append(batch.index.cached(_relation_words), NONE)
+        relation_words = known[np.minimum(batch.relations // 2, len(known) - 1)]
+        _compare_all(batch.index.words, relation_words, batch.anchors, candidates, values)
     return _SCALE * values
 
 
@@ -149,4 +174,5 @@ def retrieve(batch: QueryBatch, table: Floats) -> None:
 
 
 _COLUMNS = [f"{side} {measure}" for side in ("anchor", "candidate") for measure in _MEASURES]
+_COLUMNS += ["mentioned whole", "mentioned after the relation", "mentioned whole after the relation"]
 FAMILY = Family("lexical", _COLUMNS, compute, explain, retrieve)
