@@ -34,8 +34,12 @@ TABLES = {
         "a<r<c",
     ),
     "type rows": ("a,type,b\nc,has type,b\nd,HAS_TYPE,b", "a<b; c<b; d<b"),
-    "Neo4j edges": (":START_ID(Zoo),since:int,:END_ID(Zoo),:TYPE\na,1999,b,EATS", "a<EATS<b"),
-    "Neo4j nodes": ("petId:ID(Zoo),name:string,:LABEL\n1,Rex,Dog;Pet\n2,Tom,Cat", "1<Dog; 1<Pet; 2<Cat"),
+    "Neo4j edges": (":START_ID(Zoo),since:int,:END_ID(Zoo),:TYPE\na,1999,b,EATS", "a (Zoo)<EATS<b (Zoo)"),
+    "Neo4j nodes": (
+        "petId:ID(Zoo),name:string,:LABEL\n1,Rex,Dog;Pet\n2,Tom,Cat",
+        "1 (Zoo)<Dog; 1 (Zoo)<Pet; 2 (Zoo)<Cat",
+    ),
+    "Neo4j nodes with parents": (":ID(Zoo),name,parent_id\n1,pet,\n2,dog,1", "2 (Zoo)<1 (Zoo)"),
     "Gephi": ("Source,Target,Type,Id,Label,Weight\na,b,Directed,0,eats,1", "a<eats<b"),
     "source, target, type": ("Source,Target,Type\na,b,eats\nb,c,is a", "a<eats<b; b<c"),
     "a source beside a subject": ("source,subject,predicate,object\nbook,a,r,b", "a<r<b"),
@@ -101,6 +105,20 @@ TABLES = {
 def test_tables(read, kind):
     content, expected = TABLES[kind]
     assert rows_of(read(content)) == edges(expected)
+
+
+def test_one_id_in_two_neo4j_id_spaces_is_two_terms(tmp_path):
+    files = {
+        "roles.csv": ":START_ID(Person),:END_ID(Film),:TYPE\n1,1,ACTED_IN\n1,Heat,SAW",
+        "people.csv": "id:ID(Person),name,:LABEL\n1,Ann,Actor",
+        "films.csv": ":ID(Film),:LABEL\n1,Film\nHeat,Film",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    kb = taxokg.load([tmp_path / name for name in files]).train
+    facts = "1 (Person)<ACTED_IN<1 (Film); 1 (Person)<SAW<Heat (Film)"
+    assert rows_of(kb) == edges(f"{facts}; 1 (Person)<Actor; 1 (Film)<Film; Heat (Film)<Film")
+    assert [kb.resolver.find(label) for label in ("Ann", "Heat")] == ["1 (Person)", "Heat (Film)"]
 
 
 TREE = {"name": "a", "children": [{"name": "b", "size": {"cm": 3}, "children": [{"name": "c"}]}]}

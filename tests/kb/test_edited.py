@@ -35,6 +35,13 @@ def test_an_insertion_removes_only_the_edges_that_it_makes_redundant():
     assert pairs_of(edited_from("fr bf bo cr yc yf zb zr", *new)) == "bn bo cn fr nf yc zb zr"
 
 
+def test_a_merge_and_a_retirement_remove_only_the_edges_that_they_make_redundant():
+    # x and y are one, so its way to r and c's to m lead through other terms. z's edge to r was redundant before.
+    assert pairs_of(edited_from("mr xm yr cy cm zx zr", Merge("x", "y"))) == "cy mr ym zr zy"
+    assert pairs_of(edited_from("or mr co cm do", MarkObsolete("o"))) == "cm dr mr"
+    assert pairs_of(edited_from("ab ba ar xa", Merge("x", "a"))) == "ab ar ba"
+
+
 def test_a_merge_moves_edges_with_their_confidences_and_keeps_the_name():
     rows = [("Apple Inc.", "makes", "iPad", 0.5), ("Apple Inc.", "aka", "Apple", 1.0), ("Apple", "in", "US", 1.0)]
     edited = EditedKB(taxokg.load(pl.DataFrame(rows, ["head", "relation", "tail", "confidence"], orient="row")).train)

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 from conftest import rows_of, write_rows
-from reviewing import evidence_model
+from reviewing import counting_model, evidence_model
 
 import taxokg
 from taxokg import InputError, Model
@@ -49,6 +49,32 @@ def test_a_decision_in_the_model_can_be_undone_or_reversed(space):
     assert update(space.folder).added_edges == 1
     space.decide(reject=[WREN])
     assert update(space.folder).removed_edges == 1
+
+
+def test_vectors_leave_out_a_term_that_was_taken_back(space, tmp_path):
+    known, action = space.model().kb.entities.ids, space.decide(accept=[WREN])
+    update(space.folder)
+    space.undo(action)
+    update(space.folder)
+    assert export(space.folder, tmp_path / "vectors.npz", vectors=True) == len(known)
+    assert tuple(np.load(tmp_path / "vectors.npz")["ids"]) == known
+
+
+@pytest.mark.parametrize("parents", ["abcdefgh", "abbbbbbb"])
+def test_pairs_under_known_parents_need_no_header(tmp_path, parents):
+    folder = counting_model([(f"{letter} kind", "is_a", "thing") for letter in "abcdefgh"], tmp_path / "model")
+    codes = write_rows(tmp_path / "codes.tsv", [(f"T{n}", f"{letter} kind") for n, letter in enumerate("abcdefgh")])
+    with pytest.raises(InputError, match="--columns"):
+        update(folder, codes)
+    pairs = [(f"new {own}", f"{parent} kind") for own, parent in zip("stuvwxyz", parents, strict=True)]
+    assert update(folder, write_rows(tmp_path / "pairs.tsv", pairs)) == Changes(8, 0, 8, 0, 0)
+
+
+def test_another_confidence_for_a_known_edge_is_counted(tmp_path, caplog):
+    rows = [("owl", "hunts", "wren", "0.3"), ("owl", "hunts", "vole", "0.7")]
+    taxokg.train(write_rows(tmp_path / "old.tsv", rows), tmp_path / "model", model="frequency")
+    update(tmp_path / "model", write_rows(tmp_path / "new.tsv", [rows[0], (*rows[1][:3], "0.9")]))
+    assert "1 known edge(s) keep the confidence" in caplog.text
 
 
 def test_a_failed_update_leaves_the_old_model(space, tmp_path, run, monkeypatch):

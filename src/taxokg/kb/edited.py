@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Literal, Self
 
@@ -12,7 +14,7 @@ from taxokg.kb.graph import Edge, KnowledgeBase
 from taxokg.kb.overlay import Overlay
 from taxokg.kb.provenance import Provenance
 from taxokg.kb.taxonomy import reach
-from taxokg.kb.vocabulary import EXACT, PATH_SEPARATOR, Details
+from taxokg.kb.vocabulary import EXACT, PATH_SEPARATOR, Details, distinct
 
 RequestState = Literal["open", "placed", "synonym", "dismissed", "postponed"]
 
@@ -169,6 +171,24 @@ class EditedKB(Overlay):
         """Whether a way up leads from one to the other through a third term."""
         return ancestor in reach([parent for parent in self.parents(child) if parent != ancestor], self.parents)
 
+    def _shortcuts(self, terms: Iterable[str]) -> Iterator[tuple[str, str]]:
+        """The is-a edges of `terms` that their other parents imply. In a cycle, none counts."""
+        for term in terms:
+            parents = self.parents(term)
+            if len(parents) > 1 and term not in reach(parents, self.parents):
+                yield from ((term, parent) for parent in parents if self._is_implied(term, parent))
+
+    @contextmanager
+    def _without_new_shortcuts(self, terms: list[str]) -> Iterator[None]:
+        """Remove the is-a edges, at or below `terms`, that the changes within make redundant. Older ones stay."""
+        below = sorted(reach(terms, self.children))
+        before = list(self._shortcuts(below))
+        yield
+        older = {(self.current_id(term), self.current_id(parent)) for term, parent in before}
+        for term, parent in self._shortcuts(distinct(map(self.current_id, below))):
+            if (term, parent) not in older:
+                self._drop((term, self.is_a, parent))
+
     def _add_term(self, edit: edits.AddTerm) -> None:
         name, names = edit.id or edit.label, self.names(edit.is_relation)
         self._require_free(name, edit.is_relation)
@@ -220,7 +240,8 @@ class EditedKB(Overlay):
         synonyms = [*kept.scoped_synonyms, (label, EXACT), *old.scoped_synonyms]
         kept = kept.with_synonyms(each for each in synonyms if each[0] != names.label(into))
         names.put(into, names.label(into), replace(kept, definition=kept.definition or old.definition))
-        self._hand_over(term, into, is_relation)
+        with self._without_new_shortcuts([] if is_relation else [term, into]):
+            self._hand_over(term, into, is_relation)
         if self._is_published(term, is_relation):
             names.put(term, label, replace(old, obsolete=True, replaced_by=into))
         else:
@@ -241,7 +262,7 @@ class EditedKB(Overlay):
             else:
                 moved = new if head == old else head, relation, new if tail == old else tail
             if moved[0] != moved[2] or head == tail:  # an edge between the two says nothing now
-                self._put(moved, self._note(edge))
+                self._put(moved, self.note(edge))
                 if self.verdicts.get(edge):
                     self.verdicts[moved] = self.verdicts.pop(edge)
             self._drop(edge)
@@ -273,10 +294,11 @@ class EditedKB(Overlay):
             can_adopt = replacement and not self._is_at_or_above(child, replacement)
             parents = [replacement] if can_adopt else self.parents(term)
             adopted += [(child, self.is_a, parent) for parent in parents if parent != child]
-        for edge in adopted:
-            self._put(edge)
-        for edge in self.edges_of(term, edit.is_relation):
-            self._drop(edge)
+        with self._without_new_shortcuts([] if edit.is_relation else [term]):
+            for edge in adopted:
+                self._put(edge)
+            for edge in self.edges_of(term, edit.is_relation):
+                self._drop(edge)
         names.put(term, names.label(term), replace(names.details(term), obsolete=True, replaced_by=replacement))
 
     def _keep_apart(self, one: str, other: str, is_relation: bool) -> None:

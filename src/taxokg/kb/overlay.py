@@ -238,7 +238,7 @@ class Overlay:
         elif self.has(edge):
             self.removed[edge] = None
 
-    def _note(self, edge: Edge) -> tuple[float | None, str]:
+    def note(self, edge: Edge) -> tuple[float | None, str]:
         """The confidence and predicate of an edge."""
         if edge in self.added or not self.source.provenance.notes:
             return self.added.get(edge, (None, ""))

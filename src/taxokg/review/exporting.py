@@ -27,6 +27,7 @@ from taxokg.kb.graph import KnowledgeBase
 from taxokg.kb.vocabulary import NO_DETAILS
 from taxokg.review.reporting import Counts, counts
 from taxokg.review.retraining import warn_of_held_back
+from taxokg.review.updating import placeholder
 from taxokg.review.workspace import Folder, Workspace
 
 if TYPE_CHECKING:
@@ -65,8 +66,7 @@ def export(
         require_new(Path(terms), TABLES)
     workspace = Workspace(model)
     if vectors:
-        write_file(path, _vector_file(workspace.model(), path.suffix.lower()))
-        return len(workspace.model().kb.entities)
+        return _write_vectors(workspace.model(), path)
     replayed = workspace.replay()
     warn_of_held_back(replayed, model)
     is_for_ontology = changes or ending(path) not in (*TABLES, ".txt")
@@ -138,10 +138,12 @@ def require_new(path: Path, endings: tuple[str, ...]) -> None:
         raise InputError(f"{path}: already exists. Remove it or choose another path.")
 
 
-def _vector_file(model: Model, suffix: str) -> bytes:
-    names, vectors, file = model.kb.entities, model.vectors(), io.BytesIO()
-    if suffix == ".npz":
+def _write_vectors(model: Model, path: Path) -> int:
+    terms = np.flatnonzero([name != placeholder(number) for number, name in enumerate(model.kb.entities.ids)])
+    names, vectors, file = model.kb.entities.take(terms), model.vectors()[terms], io.BytesIO()
+    if path.suffix.lower() == ".npz":
         np.savez_compressed(file, ids=np.array(names.ids), labels=np.array(names.labels), vectors=vectors)
     else:
         pl.DataFrame({"id": names.ids, "label": names.labels, "vector": vectors}).write_parquet(file)
-    return file.getvalue()
+    write_file(path, file.getvalue())
+    return len(terms)

@@ -41,7 +41,11 @@ def add_data(draft: ActionDraft, data: Data, reading: Reading, similar: Similar)
     tables = [(source, _suggestion_records(source, reading)) for source in sources]
     left_out = 0
     if others := [source for source, records in tables if records is None]:
-        given = load(others, **(Reading(find_is_a=not draft.before.source.keeps_is_a_as_fact) | reading))
+        defaults = Reading(
+            find_is_a=not draft.before.source.keeps_is_a_as_fact,
+            is_known=lambda name: bool(draft.resolver(False).matches(name)),
+        )
+        given = load(others, **(defaults | reading))
         if held_out := len(given.valid) + len(given.test):
             log.warning("Left out %d validation and test edges, which never join a model.", held_out)
         left_out += _Importer(draft, with_ids_of(draft.before.knowledge_base(), given.train), similar).run()
@@ -144,7 +148,7 @@ class _Importer:
         given, draft = self._given, self._draft
         rows = [(name, False) for name in given.entities.ids] + [(name, True) for name in given.relations.ids[1:]]
         self._find_all(rows)
-        left_out, (predicates, codes) = 0, given.predicates
+        left_out, other_confidences, (predicates, codes) = 0, 0, given.predicates
         for row, confidence, code in zip(given.edges.tolist(), given.confidences.tolist(), codes, strict=True):
             names = (
                 (given.entities.ids[row[0]], False),
@@ -152,12 +156,17 @@ class _Importer:
                 (given.entities.ids[row[2]], False),
             )
             head, relation, tail = (self._ids[name] or name[0] for name in names)
+            confidence = None if np.isnan(confidence) else confidence
             if draft.before.verdicts.get((head, relation, tail)) is False:
                 left_out += 1
-            elif not (all(self._ids[name] for name in names) and draft.after.has((head, relation, tail))):
+            elif all(self._ids[name] for name in names) and draft.after.has((head, relation, tail)):
+                other_confidences += confidence not in (None, draft.after.note((head, relation, tail))[0])
+            else:
                 head, relation, tail = map(self._id, names)
-                confidence = None if np.isnan(confidence) else confidence
                 draft.record(edits.AddEdge(head, relation, tail, confidence, predicates[code]))
+        if other_confidences:
+            message = "%d known edge(s) keep the confidence that they had. To change it, edit the source and train."
+            log.warning(message, other_confidences)
         for name, is_relation in rows:
             has_edges = is_relation or given.degrees[given.entities.numbers[name]]
             if not has_edges and self._describes_relation(name):

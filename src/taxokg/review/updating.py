@@ -71,6 +71,11 @@ def in_model_order(edited: EditedKB, model_kb: KnowledgeBase) -> KnowledgeBase:
     return replace(kb, entities=entities, relations=relations).with_edges(edges)
 
 
+def placeholder(number: int) -> str:
+    """The name that holds the number of a term which was taken back after an update."""
+    return f"(withdrawn {number})"
+
+
 def _after(old: Vocabulary, new: Vocabulary, edited: EditedNames) -> Vocabulary:
     """A name that was merged away stays as obsolete. One that was taken back leaves only a placeholder."""
     ids, labels, details = list(old.ids), list(old.labels), dict(new.details)
@@ -81,7 +86,7 @@ def _after(old: Vocabulary, new: Vocabulary, edited: EditedNames) -> Vocabulary:
         elif successor in new.numbers or name in edited.source.numbers:
             details[name] = replace(own, obsolete=True, replaced_by=successor if successor in new.numbers else "")
         else:
-            ids[number] = labels[number] = f"(withdrawn {number})"
+            ids[number] = labels[number] = placeholder(number)
             details[ids[number]] = Details(obsolete=True)
     added = [name for name in new.ids if name not in old.numbers]
     return Vocabulary((*ids, *added), (*labels, *map(new.label_of, added)), details)

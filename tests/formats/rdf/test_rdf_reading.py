@@ -218,8 +218,11 @@ def test_owl_in_its_own_syntaxes(read, content):
     assert by_label(read(content, "zoo.owl")) == {IS_MAMMAL, LIVES}
 
 
-def test_obo_graphs(read):
-    meta = {"definition": {"val": "Swims."}, "synonyms": [{"pred": "hasBroadSynonym", "val": "mustelid"}]}
+def test_obo_graphs(read, caplog):
+    meta = {
+        "definition": {"val": "Swims.", "xrefs": ["ISBN:1"]},
+        "synonyms": [{"pred": "hasBroadSynonym", "val": "mustelid"}],
+    }
     replaced = [{"pred": "http://purl.obolibrary.org/obo/IAO_0100001", "val": "ZOO:2"}]
     graph = {
         "id": f"{EX}zoo",
@@ -239,6 +242,7 @@ def test_obo_graphs(read):
     otter = kb.entities.details["ZOO:2"]
     assert (otter.definition, otter.scoped_synonyms) == ("Swims.", [("mustelid", "broad")])
     assert kb.entities.details["ZOO:3"].replaced_by == "ZOO:2"
+    assert "left out 1 note(s)" in caplog.text
 
 
 LAUGHS = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))

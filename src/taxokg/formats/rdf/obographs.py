@@ -12,6 +12,7 @@ from taxokg.formats.vocabulary import HAS_OBO_ID, OBO_ID, OBO_IN_OWL, OBO_NAMESP
 from taxokg.kb.vocabulary import local_name
 
 _UNREAD = ("equivalentNodesSets", "domainRangeAxioms", "propertyChainAxioms")
+_NOTES = "note(s) on edges, synonyms or definitions, such as their sources"
 _TYPES = {"CLASS": "owl:Class", "INDIVIDUAL": "owl:NamedIndividual", "PROPERTY": "owl:ObjectProperty"}
 _PROPERTY_TYPES = {"ANNOTATION": "owl:AnnotationProperty", "DATA": "owl:DatatypeProperty"}
 _BUILT_IN = {
@@ -28,7 +29,8 @@ Statement = tuple[Any, str, Any]  # nodes, with the predicate's name between the
 def obographs_triples(document: Any, path: Path) -> list[Triple]:
     try:
         statements = [statement for graph in document["graphs"] for statement in _graph(graph)]
-        report_left_out(path, {key: sum(len(own.get(key) or []) for own in document["graphs"]) for key in _UNREAD})
+        unread = {key: sum(len(graph.get(key) or []) for graph in document["graphs"]) for key in _UNREAD}
+        report_left_out(path, unread | {_NOTES: sum(map(_count_notes, document["graphs"]))})
         return [Triple(subject, _node(predicate), value) for subject, predicate, value in statements]
     except (KeyError, TypeError, AttributeError, ValueError) as error:
         problem = f"an entry has no {error}" if isinstance(error, KeyError) else "an entry has the wrong type of value"
@@ -55,6 +57,15 @@ def _graph(graph: dict[str, Any]) -> Iterator[Statement]:
     # Short ids stay short.
     names = [*(entry["id"] for entry in nodes), *(edge[key] for edge in edges for key in ("sub", "pred", "obj"))]
     yield from ((_node(name), HAS_OBO_ID, Literal(name)) for name in dict.fromkeys(names) if OBO_ID.fullmatch(name))
+
+
+def _count_notes(graph: dict[str, Any]) -> int:
+    """The entries that say more than their statement holds."""
+    entries = [*(graph.get("edges") or []), *(graph.get("logicalDefinitionAxioms") or [])]
+    for node in graph.get("nodes") or []:
+        meta = node.get("meta") or {}
+        entries += [meta.get("definition") or {}, *(meta.get("synonyms") or []), *(meta.get("xrefs") or [])]
+    return sum(any(map(entry.get, ("meta", "xrefs", "synonymType"))) for entry in entries)
 
 
 def _described(entry: dict[str, Any]) -> Iterator[Statement]:

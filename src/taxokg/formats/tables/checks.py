@@ -1,6 +1,7 @@
 """Signs that a table without a known header is not the pairs or triples that its width suggests."""
 
 import logging
+from collections.abc import Callable
 
 import polars as pl
 
@@ -15,7 +16,7 @@ REMEDY = (
     "or say which is which: --columns child=NAME,parent=NAME."
 )
 _FEWEST_ROWS = 8  # below which any shape can come about by chance
-_SAMPLED_ROWS = 20_000
+_SAMPLED_ROWS, _LOOKED_UP_ROWS = 20_000, 200
 _CODE = r"^\S*\d\S*$"
 
 
@@ -72,13 +73,13 @@ def starts_with_header(rows: pl.DataFrame, roles: list[str], place: str) -> bool
     return False
 
 
-def check_shape(rows: pl.DataFrame, roles: list[str], source: object) -> None:
+def check_shape(rows: pl.DataFrame, roles: list[str], source: object, is_known: Callable[[str], bool] | None) -> None:
     """Refuse pairs that make no taxonomy, and triples whose middle column holds no relations."""
     held = [role for role in roles if role != SKIP]
     table = _sample(rows, roles, is_whole=True)
     if len(table) < _FEWEST_ROWS:
         return
-    if held == PAIR and _are_codes_and_titles(*table):
+    if held == PAIR and _are_codes_and_titles(*table) and not (is_known and _extend_a_taxonomy(table, is_known)):
         raise InputError(
             f"{source}: its pairs make no taxonomy, as hardly a name repeats. Say what the columns hold: --columns "
             "id,label; or tree,label where the codes spell the hierarchy (01, 01.1); or child,parent."
@@ -116,6 +117,13 @@ def _are_codes_and_titles(left: pl.Series, right: pl.Series) -> bool:
     # Titles do repeat, where a class has one subclass or stands in two places.
     is_one_to_one = min(left.n_unique(), right.n_unique()) > 0.4 * len(left) and not _share_in(right, left)
     return is_one_to_one and _are_codes(left) != _are_codes(right)
+
+
+def _extend_a_taxonomy(pairs: pl.DataFrame, is_known: Callable[[str], bool]) -> bool:
+    """Most parents are known terms, and the pairs do not merely give a code to each known label."""
+    children, parents = pairs.head(_LOOKED_UP_ROWS)
+    gives_codes = _are_codes(children) and not _are_codes(parents)
+    return not gives_codes and 2 * sum(map(is_known, parents)) > len(parents)
 
 
 def _are_levels(top: pl.Series, middle: pl.Series, bottom: pl.Series) -> bool:

@@ -66,6 +66,12 @@ def role_of(cell: str) -> str:
     return _ROLES.get(name) or next((role for role, form in _NUMBERED.items() if re.fullmatch(form, name)), "")
 
 
+def id_space(cell: str) -> str:
+    """The ID space of a Neo4j column, such as `Person` in `:START_ID(Person)`, or an empty text."""
+    found = re.search(r":(?:START_|END_)?ID\((.+)\)$", cell, re.IGNORECASE)
+    return found[1] if found else ""
+
+
 def is_column_name(cell: str) -> bool:
     """Whether people would write `cell` above a column: a usual name, `Family` or `2022 Sector Code`."""
     words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", cell).lower())
@@ -169,7 +175,7 @@ def _terms(header: _Header) -> bool:
     child = "" if has_paths or (label and "id" in header.roles) else header.take("child")
     if not label and not ("id" in header.roles and child) and (has_parent or has_tree or "id" in header.roles):
         own_kind = _KINDS[:3] if has_parent or has_tree else []
-        header.take("label", f"(?!{_PARENT_OF}|.*\\d).*{_LABEL_WORD}", *own_kind)
+        header.take("label", f"(?!{_PARENT_OF}|nodelabels|.*\\d).*{_LABEL_WORD}", *own_kind)
 
     if not (has_parent or has_tree or has_paths):
         header.take("parent", *_KINDS)

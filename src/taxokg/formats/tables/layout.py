@@ -11,7 +11,16 @@ import polars as pl
 
 from taxokg.errors import InputError
 from taxokg.formats.tables.checks import REMEDY, check_first_row, check_shape, starts_with_header
-from taxokg.formats.tables.headers import PAIR, SKIP, TRIPLE, header_roles, is_layout, plain_name, role_of
+from taxokg.formats.tables.headers import (
+    PAIR,
+    SKIP,
+    TRIPLE,
+    header_roles,
+    is_column_name,
+    is_layout,
+    plain_name,
+    role_of,
+)
 from taxokg.formats.tables.rows import Table, is_comment, place
 from taxokg.kb.spellings import means_is_a
 
@@ -21,6 +30,7 @@ _MOST_TITLE_ROWS = 10
 _SAMPLED_ROWS = 200
 
 Columns = str | Sequence[str] | None
+IsKnown = Callable[[str], bool] | None
 RolesOf = Callable[[list[str]], list[str] | None]
 
 
@@ -32,7 +42,7 @@ class Layout(NamedTuple):
     is_template: bool = False  # for ROBOT, with its template strings as the header
 
 
-def find_layout(table: Table, columns: Columns) -> Layout:
+def find_layout(table: Table, columns: Columns, is_known: IsKnown = None) -> Layout:
     by_position, by_name = _requested(columns)
     if by_name and (layout := find_header(table, lambda cells: _named_roles(cells, by_name))):
         return _reported(layout._replace(is_stated=True), table)
@@ -48,7 +58,7 @@ def find_layout(table: Table, columns: Columns) -> Layout:
             return _reported(layout, table)
     if by_name:
         raise InputError(f"{table.source}: has no header with the columns {', '.join(by_name)}. Check --columns.")
-    return _by_position(table, by_position)
+    return _by_position(table, by_position, is_known)
 
 
 def find_header(table: Table, roles_of: RolesOf) -> Layout | None:
@@ -134,7 +144,7 @@ def _stated(roles: list[str], header: list[str], last_line: int) -> Layout:
     return Layout(roles, header, last_line, is_stated=True)
 
 
-def _by_position(table: Table, stated: list[str]) -> Layout:
+def _by_position(table: Table, stated: list[str], is_known: IsKnown) -> Layout:
     """The layout of a table that has no header, or none that is known."""
     source = table.source
     if table.names is not None:
@@ -143,7 +153,7 @@ def _by_position(table: Table, stated: list[str]) -> Layout:
         if table.list_columns:
             raise InputError(f"{source}: the columns {', '.join(table.names)} are not known, and hold lists. {REMEDY}")
         check_first_row(table.names, str(source), is_header=True)
-        return Layout(_likely_roles(table.rows, source), table.names, 0)
+        return Layout(_likely_roles(table.rows, source, is_known), table.names, 0)
     rows = table.rows if len(stated) == 1 else _below_titles(table.rows, source)
     line, cells = rows.row(0)
     if stated and starts_with_header(rows, stated, place(source, line)):
@@ -153,8 +163,9 @@ def _by_position(table: Table, stated: list[str]) -> Layout:
         log.info("%s: read as %s, from line %d on: %s.", source, ", ".join(stated), line, " | ".join(cells))
         return Layout(stated, [], line - 1, is_stated=True)
     check_first_row(cells, place(source, line))
-    roles = _likely_roles(rows, source)
-    if "path" not in roles and starts_with_header(rows, roles, place(source, line)):
+    roles = _likely_roles(rows, source, is_known)
+    names_a_known_term = is_known is not None and any(is_known(cell) and not is_column_name(cell) for cell in cells)
+    if "path" not in roles and not names_a_known_term and starts_with_header(rows, roles, place(source, line)):
         raise InputError(f"{place(source, line)}: seems to be a header, but its names are not known. {REMEDY}")
     return Layout(roles, [], line - 1)
 
@@ -173,7 +184,7 @@ def _below_titles(rows: pl.DataFrame, source: object) -> pl.DataFrame:
     return rows.slice(comments + titles)
 
 
-def _likely_roles(rows: pl.DataFrame, source: object) -> list[str]:
+def _likely_roles(rows: pl.DataFrame, source: object, is_known: IsKnown) -> list[str]:
     """By the number of columns and what they hold."""
     sample = rows["cells"].head(_SAMPLED_ROWS).to_list()
     indent = min(next(position for position, cell in enumerate(cells) if cell) for cells in sample)
@@ -189,7 +200,7 @@ def _likely_roles(rows: pl.DataFrame, source: object) -> list[str]:
         roles = ["id", "path"] if has_paths and are_ids else PAIR
     else:
         roles = [*TRIPLE, "confidence"] if width == 4 and are_shares else TRIPLE
-    check_shape(rows, [SKIP] * indent + roles, source)
+    check_shape(rows, [SKIP] * indent + roles, source, is_known)
     if width == 3 and are_shares and any(len(cell) > 1 for cell in lasts):
         log.warning(
             "%s: the numbers are read as tails. Give --columns child,parent,confidence if they are not.", source

@@ -14,7 +14,7 @@ from taxokg.formats.edges import distinct_edges, report_left_out, with_weights
 from taxokg.formats.paths import read_paths
 from taxokg.formats.reading import Reading, further_is_a
 from taxokg.formats.tables.delimited import LineForm
-from taxokg.formats.tables.headers import PAIR, REPEATABLE, SKIP, TRIPLE
+from taxokg.formats.tables.headers import PAIR, REPEATABLE, SKIP, TRIPLE, id_space, plain_name
 from taxokg.formats.tables.layout import Layout, find_layout
 from taxokg.formats.tables.outlines import is_outline, outline_terms
 from taxokg.formats.tables.parents import spell_a_tree
@@ -71,7 +71,7 @@ def _read(table: Table, reading: Reading) -> KnowledgeBase:
 
 
 def layout_of(table: Table, reading: Reading) -> Layout:
-    layout = template_layout(table) or find_layout(table, reading.get("columns"))
+    layout = template_layout(table) or find_layout(table, reading.get("columns"), reading.get("is_known"))
     roles = layout.roles
     if not (layout.is_stated or layout.is_template or {"head", "path", "parent", "tree"} & {*roles}):
         cells = table.rows.filter(pl.col("line") > layout.last_line)["cells"]
@@ -96,15 +96,31 @@ def named_blocks(table: Table, layout: Layout) -> Iterator[pl.DataFrame]:
         )
         for column in table.list_columns.intersection(range(len(names))):
             block = _with_list(block, names[column])
+        block, further_roles = _within_id_spaces(block, names, layout)
         block = block.select(
             "line",
             *(
                 (pl.concat_list(f"^{role}:.*$") if role in REPEATABLE else pl.col(f"^{role}:.*$")).alias(role)
-                for role in dict.fromkeys(layout.roles)
+                for role in dict.fromkeys([*layout.roles, *further_roles])
                 if role != SKIP
             ),
         )
         yield _affirmed(block, table.source) if layout.header else block
+
+
+def _within_id_spaces(block: pl.DataFrame, names: list[str], layout: Layout) -> tuple[pl.DataFrame, list[str]]:
+    """In Neo4j, person 1 is not film 1, so the id is `1 (Person)`. Also returns the roles of the columns it adds."""
+    headers, further_roles = dict(zip(names, layout.header, strict=False)), []
+    for name, header in headers.items():
+        role, space = name.split(":")[0], id_space(header)
+        if not space or role not in ("head", "tail", "id"):
+            continue
+        if role == "id" and "label" not in key_roles(layout.roles):
+            block, further_roles = block.with_columns(pl.col(name).alias("label:id")), ["label"]
+        parents = [own for own in headers if own.startswith("parent:") and plain_name(headers[own]) != "nodelabels"]
+        cells, ids = pl.col(name, *parents), block[name].filter(block[name] != "").implode()
+        block = block.with_columns(pl.when(cells.is_in(ids)).then(cells + f" ({space})").otherwise(cells))
+    return block, further_roles
 
 
 def _affirmed(block: pl.DataFrame, source: object) -> pl.DataFrame:
