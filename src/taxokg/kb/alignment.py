@@ -55,7 +55,9 @@ def aligned(
 
 def equal_names(entities: Vocabulary, terms: Vocabulary) -> dict[str, str]:
     """The term that each entity is: by id, else by label, else by an exact synonym, where just one term fits."""
-    names, by_label, by_synonym = _plain_names(terms), defaultdict(dict), defaultdict(dict)
+    names = _plain_names(terms)
+    by_label: dict[str, dict[str, str]] = defaultdict(dict)  # the ids of the terms that fit, by their plain names
+    by_synonym: dict[str, dict[str, str]] = defaultdict(dict)
     for term, label, name, details in zip(terms.ids, terms.labels, names, terms.all_details, strict=True):
         if not details.obsolete:
             by_label[_plain(label)][name] = term

@@ -90,7 +90,7 @@ def _compared(
     has_id = np.array(
         [name != label for name, label in zip(terms.vocabulary.ids, terms.vocabulary.labels, strict=True)], bool
     )
-    comparison.features["own_ids"] = has_id[comparison.pairs].all(axis=1).astype(np.float32)
+    comparison.features["own_ids"] = (has_id[pairs[:, 0]] & has_id[pairs[:, 1]]).astype(np.float32)
     # Among few names, initials or a word in common are less often chance.
     comparison.features["few_terms"] = np.full(
         len(comparison.pairs), np.clip(4 - np.log10(len(terms) + 1), 0, 2), np.float32

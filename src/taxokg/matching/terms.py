@@ -158,7 +158,7 @@ class Substitutions:
     @cached_property
     def replacements(self) -> dict[str, set[str]]:
         """For each word, those that a synonym has in its place, and "" if a synonym simply leaves it out."""
-        found = defaultdict(set)
+        found: dict[str, set[str]] = defaultdict(set)
         for first, second in self.same:
             if len(first) + len(second) <= 3:
                 for own, other in ((first, second), (second, first)):

@@ -84,7 +84,7 @@ class Duplicates:
 def _standing(terms: Terms) -> Ints:
     """A rank for each term. Of two, the higher one is kept: it has a definition, or more edges, or came first."""
     uses = terms.kb.relation_counts if terms.of_relations else terms.kb.degrees
-    is_defined = [bool(details.definition) for details in terms.details]
+    is_defined = np.array([bool(details.definition) for details in terms.details], bool)
     return np.argsort(np.lexsort((-np.arange(len(terms)), uses, is_defined)))
 
 
