@@ -19,7 +19,7 @@ from pyhornedowl import model as owl
 from rdflib.namespace import OWL, RDF, RDFS, SKOS, XSD
 
 import taxokg
-from taxokg.formats.vocabulary import iri_in
+from taxokg.formats.iris import iri_in
 
 VOCABULARY = (*map(str, (OWL, RDF, RDFS, SKOS, XSD)), "http://www.w3.org/2008/05/skos-xl#")
 

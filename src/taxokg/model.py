@@ -21,13 +21,13 @@ from taxokg.errors import InputError
 from taxokg.evaluation.protocol import Report
 from taxokg.formats.folder import locked, read_folder, write_folder
 from taxokg.formats.loading import Data, load
-from taxokg.formats.queries import Request, Terms, listed, read_requests
+from taxokg.formats.requests import Request, Terms, listed, read_requests
 from taxokg.formats.stored import kb_files, kb_from_files
 from taxokg.kb.graph import IS_A, Dataset, KnowledgeBase
 from taxokg.matching.matcher import Matcher
-from taxokg.naming import OPEN, Naming
+from taxokg.numbering import OPEN, Numbering
 from taxokg.queries import Options, Result, Results, answer_queries, number_queries
-from taxokg.requests import number_requests, same_terms
+from taxokg.request_terms import number_requests, same_terms
 from taxokg.reranker.index import GraphIndex
 from taxokg.reranker.scorer import Reranker, RerankerScorer
 from taxokg.scorer import Scorer
@@ -63,12 +63,12 @@ class Model:
     ) -> Results:
         """Rank the parents of each term. `facts` informs this call only. `candidates` or `leaves` limit the answers."""
         requests = read_requests(terms)
-        naming, numbers = number_requests(self.kb, requests, self.read_facts(facts), forgiving=True)
+        numbering, numbers = number_requests(self.kb, requests, self.read_facts(facts), forgiving=True)
         blanks = [Result(each.key, request=each) if isinstance(each, Request) else Result("") for each in requests]
         rows = [number if isinstance(number, InputError) else [number, IS_A, OPEN] for number in numbers]
-        matches = {} if leaves else same_terms(self.matcher, naming.widened(), numbers)
+        matches = {} if leaves else same_terms(self.matcher, numbering.widened(), numbers)
         options = Options(top, None if candidates is None else listed(candidates), include_known, leaves, matches)
-        return answer_queries(self.kb, self.scorer, naming, list(zip(blanks, rows, strict=True)), options)
+        return answer_queries(self.kb, self.scorer, numbering, list(zip(blanks, rows, strict=True)), options)
 
     def predict(
         self,
@@ -80,9 +80,9 @@ class Model:
         include_known: bool = False,
     ) -> Results:
         """Rank what fills the "?" of each (head, relation, tail). A query without one is scored as it stands."""
-        naming = Naming(self.kb, self.read_facts(facts))
+        numbering = Numbering(self.kb, self.read_facts(facts))
         options = Options(top, None if candidates is None else listed(candidates), include_known)
-        return answer_queries(self.kb, self.scorer, naming, number_queries(naming, listed(queries)), options)
+        return answer_queries(self.kb, self.scorer, numbering, number_queries(numbering, listed(queries)), options)
 
     def read_facts(self, facts: Data) -> KnowledgeBase:
         """The further edges and text that one call is given."""

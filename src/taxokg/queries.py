@@ -12,14 +12,14 @@ from scipy.special import logit
 
 from taxokg.arrays import Bools, Floats, Ints
 from taxokg.errors import InputError
-from taxokg.formats.queries import FlatList, Request, with_requests
+from taxokg.formats.requests import FlatList, Request, with_requests
 from taxokg.kb import taxonomy
 from taxokg.kb.graph import IS_A, IS_A_ID, IS_A_NAME, KnowledgeBase
 from taxokg.kb.vocabulary import PATH_SEPARATOR, AmbiguousNameError, Candidate, Term, Vocabulary
 from taxokg.kernels.selection import best_columns
-from taxokg.naming import OPEN, Naming
+from taxokg.numbering import OPEN, Numbering
 from taxokg.placing import BestAnswers, Hierarchy, possible_parents, probability, scaled_odds
-from taxokg.requests import Match, chance_of_being_new, report_problems
+from taxokg.request_terms import Match, chance_of_being_new, report_problems
 from taxokg.scorer import KNOWN, NOT_RERANKED, Reason, Scored, Scorer
 
 HEAD, RELATION, TAIL = range(3)
@@ -95,13 +95,13 @@ class Options:
     matches: dict[int, list[Match]] = field(default_factory=dict)  # the terms that each new one may be
 
 
-def number_queries(naming: Naming, given: list[Any]) -> list[tuple[Result, list[int] | InputError]]:
+def number_queries(numbering: Numbering, given: list[Any]) -> list[tuple[Result, list[int] | InputError]]:
     """One (head, relation, tail), or several, each as its blank result and its numbers."""
     numbered: list[tuple[Result, list[int] | InputError]] = []
     for query in [given] if given and np.ndim(given[0]) == 0 else given:
         row: list[int] | InputError
         try:
-            row = naming.row(query)
+            row = numbering.row(query)
         except AmbiguousNameError as error:
             row = error
         numbered.append((Result(tuple(query)), row))
@@ -111,7 +111,7 @@ def number_queries(naming: Naming, given: list[Any]) -> list[tuple[Result, list[
 def answer_queries(
     own: KnowledgeBase,
     scorer_for: Callable[[KnowledgeBase], Scorer],
-    naming: Naming,
+    numbering: Numbering,
     queries: list[tuple[Result, list[int] | InputError]],
     options: Options,
 ) -> Results:
@@ -120,9 +120,9 @@ def answer_queries(
         raise InputError("top must be at least 1.")
     report_problems([row for _, row in queries if isinstance(row, InputError)], len(queries))
     rows = np.array([row for _, row in queries if not isinstance(row, InputError)], np.int64).reshape(-1, 3)
-    listed = _listed_candidates(rows, naming, options)
-    kb = naming.widened()
-    answerer = _Answerer(own, naming.kb, scorer_for(kb), listed, options)
+    listed = _listed_candidates(rows, numbering, options)
+    kb = numbering.widened()
+    answerer = _Answerer(own, numbering.kb, scorer_for(kb), listed, options)
     answered, results = zip(rows, answerer.answers(rows), strict=True), []
     for blank, problem in queries:
         if isinstance(problem, InputError):
@@ -135,10 +135,10 @@ def answer_queries(
     return Results(results, kb)
 
 
-def _listed_candidates(rows: Ints, naming: Naming, options: Options) -> tuple[Ints, Ints] | None:
+def _listed_candidates(rows: Ints, numbering: Numbering, options: Options) -> tuple[Ints, Ints] | None:
     """The caller's candidates, as entities and as relations."""
     if options.candidates is None:
-        if not len(naming.kb.concepts) and ((rows[:, RELATION] == IS_A) & (rows[:, TAIL] == OPEN)).any():
+        if not len(numbering.kb.concepts) and ((rows[:, RELATION] == IS_A) & (rows[:, TAIL] == OPEN)).any():
             raise InputError("This model has no taxonomy, so it knows no concepts. Name some with --candidates.")
         return None
     if options.leaves:
@@ -147,7 +147,7 @@ def _listed_candidates(rows: Ints, naming: Naming, options: Options) -> tuple[In
         raise InputError("The list of candidates is empty. Give one name a line.")
     entities, relations = (
         np.array(list(dict.fromkeys(map(number, options.candidates))) if (asked == OPEN).any() else [], np.int64)
-        for number, asked in ((naming.entity, rows[:, ::2]), (naming.relation, rows[:, RELATION]))
+        for number, asked in ((numbering.entity, rows[:, ::2]), (numbering.relation, rows[:, RELATION]))
     )
     return entities, relations
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import taxokg
 from taxokg import Dataset, InputError
 from taxokg.formats.benchmarks import write_benchmark
-from taxokg.formats.queries import read_names, read_queries
+from taxokg.formats.requests import read_names, read_queries
 
 CLEAN = "crème brûlée\tis_a\tdessert\nNA\tfollows\t007\n"
 EDGES = {("crème brûlée", "is_a", "dessert"), ("NA", "follows", "007")}

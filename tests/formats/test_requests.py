@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from taxokg import InputError
-from taxokg.formats.queries import Request, read_requests
+from taxokg.formats.requests import Request, read_requests
 from taxokg.formats.tables.writing import TABLES, table_bytes
 
 SHEET = {

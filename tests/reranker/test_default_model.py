@@ -14,7 +14,7 @@ import taxokg
 from taxokg import Dataset, InputError, Model
 from taxokg.evaluation.metrics import reliability
 from taxokg.kb.vocabulary import Details, Vocabulary
-from taxokg.naming import Naming
+from taxokg.numbering import Numbering
 from taxokg.tasks.doubtful import doubtful_edges
 from taxokg.tasks.missing import missing_edges
 
@@ -229,7 +229,7 @@ def test_a_parent_that_is_no_concept_is_improbable(evidence_model):
 def test_a_confidence_follows_a_name_given_in_another_case(evidence_model):
     rows = [("zork", "Swims In", "RIVER", 0.01), ("zork", "nests in", "tree", 0.5)]
     facts = pd.DataFrame(rows, columns=["head", "relation", "tail", "confidence"])
-    assert sorted(Naming(evidence_model.kb, evidence_model.read_facts(facts)).kb.weights)[:2] == pytest.approx(
+    assert sorted(Numbering(evidence_model.kb, evidence_model.read_facts(facts)).kb.weights)[:2] == pytest.approx(
         [0.01, 0.5]
     )
 

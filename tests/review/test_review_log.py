@@ -14,7 +14,7 @@ from reviewing import PLANTS, counting_model, exported, obo_text, plant_model
 import taxokg
 from taxokg import InputError, Model, update
 from taxokg.kb.edits import AddSynonym, AddTerm, Dismiss, Merge, Move, Postpone, SetLabel
-from taxokg.review.reporting import Counts
+from taxokg.review.history import Counts
 from taxokg.review.server.app import create_app
 from taxokg.review.workspace import ConflictError, Workspace
 

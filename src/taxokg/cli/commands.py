@@ -94,7 +94,7 @@ def classify(
     json: Json = False,
 ) -> None:
     """Rank the parents of terms."""
-    from taxokg.formats.queries import read_requests
+    from taxokg.formats.requests import read_requests
 
     asked = read_requests([*(terms or []), *([file] if file else [])])
     if not asked:
@@ -120,7 +120,7 @@ def predict(
     json: Json = False,
 ) -> None:
     """Rank the missing head, relation or tail of a fact."""
-    from taxokg.formats.queries import read_queries
+    from taxokg.formats.requests import read_queries
 
     asked = [*([query] if query else []), *(read_queries(file) if file else [])]
     if not asked:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import combinations, pairwise
 from typing import TypeVar
 
-from taxokg.formats.vocabulary import SUBCLASS, TYPE, edges_with_predicates
+from taxokg.formats.iris import SUBCLASS, TYPE, edges_with_predicates
 from taxokg.kb.difference import OBSOLETE_MARK, Difference, TermChange
 from taxokg.kb.graph import IS_A_ID, Edge, KnowledgeBase
 from taxokg.kb.vocabulary import NO_DETAILS, distinct

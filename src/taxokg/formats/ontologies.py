@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from taxokg.formats.files import ending, read_text
+from taxokg.formats.iris import OBO_ID, OWN_NAMESPACE, expanded, iri_of, label_of, obo_id_of
 from taxokg.formats.obo.reading import read_obo
 from taxokg.formats.rdf.reading import read_rdf
 from taxokg.formats.rdf.syntax import SYNTAXES, read_triples
 from taxokg.formats.reading import Reading
-from taxokg.formats.vocabulary import OBO_ID, OWN_NAMESPACE, expanded, iri_of, label_of, obo_id_of
 from taxokg.kb.difference import Difference, TermChange
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.kb.taxonomy import ancestors

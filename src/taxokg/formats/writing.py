@@ -15,6 +15,7 @@ from pyoxigraph import RdfFormat
 
 from taxokg.errors import InputError
 from taxokg.formats.files import decoded, ending, is_gzipped
+from taxokg.formats.iris import DIRECT, SUBCLASS, TAXONOMY, spelled_predicate
 from taxokg.formats.loading import load
 from taxokg.formats.obo.editing import edit_obo
 from taxokg.formats.obo.writing import obo_bytes
@@ -26,7 +27,6 @@ from taxokg.formats.rdf.writing import rdf_bytes
 from taxokg.formats.source import NotInPlace
 from taxokg.formats.tables.editing import edit_table
 from taxokg.formats.tables.writing import TABLES, count_predicates, edge_table, table_bytes, taxonomy_table, term_table
-from taxokg.formats.vocabulary import DIRECT, SUBCLASS, TAXONOMY, spelled_predicate
 from taxokg.kb.difference import Difference
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.kb.provenance import Provenance, Source

@@ -45,7 +45,7 @@ def path_from_root(node: Node, parents_of: Callable[[Node], Sequence[Node]]) -> 
 
 
 class Ancestry(Generic[Node]):
-    """Answers many questions about ancestors, and walks each edge about once. A set of nodes is an integer's bits."""
+    """Answers many queries about ancestors, and walks each edge about once. A set of nodes is an integer's bits."""
 
     def __init__(self, parents_of: Callable[[Node], Sequence[Node]]) -> None:
         self._parents_of = parents_of

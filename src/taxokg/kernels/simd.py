@@ -30,7 +30,7 @@ class _SimdType(types.Type):
 
 
 @register_model(_SimdType)
-class _Model(models.PrimitiveModel):
+class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, _VECTOR)
 

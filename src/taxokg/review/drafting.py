@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import count
 
 from taxokg.errors import InputError
+from taxokg.formats.iris import label_of
 from taxokg.formats.text import tidied_name
-from taxokg.formats.vocabulary import label_of
 from taxokg.kb import edits
 from taxokg.kb.edited import EditedKB
 from taxokg.kb.edits import SAME_AS, SAME_RELATION_AS, AddTerm, Edit

@@ -25,7 +25,7 @@ from taxokg.kb.edited import EditedKB
 from taxokg.kb.edits import SetId
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.kb.vocabulary import NO_DETAILS
-from taxokg.review.reporting import Counts, counts
+from taxokg.review.history import Counts, counts
 from taxokg.review.retraining import warn_of_held_back
 from taxokg.review.updating import placeholder
 from taxokg.review.workspace import Folder, Workspace
@@ -102,12 +102,12 @@ def _with_reserved_ids(workspace: Workspace, edited: EditedKB) -> EditedKB:
     return edited
 
 
-def _write_added(edited: EditedKB, whole: KnowledgeBase, tally: Counts, path: Path) -> int:
+def _write_added(edited: EditedKB, whole: KnowledgeBase, totals: Counts, path: Path) -> int:
     if not edited.added:
         raise InputError("No new edge has been accepted yet. Review some, or export with --with-kb or --changes.")
-    if tally.removed_edges or tally.changed_terms:
+    if totals.removed_edges or totals.changed_terms:
         message = "This file cannot show the %d edge(s) that you removed, or the %d term(s) that you changed."
-        log.warning(f"{message} --with-kb and --changes can.", tally.removed_edges, tally.changed_terms)
+        log.warning(f"{message} --with-kb and --changes can.", totals.removed_edges, totals.changed_terms)
     kb = whole.only(whole.rows(edited.added))
     new = {name for name in edited.new_entities() if edited.entities.texts[name] != (name, NO_DETAILS)}
     if new and ending(path) in TABLES and ending(path) != ".xlsx":  # a workbook has a sheet of terms

@@ -8,8 +8,8 @@ from itertools import count
 from typing import NamedTuple
 
 from taxokg.errors import InputError
+from taxokg.formats.iris import OBO_NAMESPACE, OWN_NAMESPACE
 from taxokg.formats.ontologies import slug
-from taxokg.formats.vocabulary import OBO_NAMESPACE, OWN_NAMESPACE
 from taxokg.kb.graph import KnowledgeBase
 
 _DIGITS = 7  # as the OBO Foundry has them

@@ -11,6 +11,7 @@ import numpy as np
 
 from taxokg.errors import InputError
 from taxokg.formats.files import ending
+from taxokg.formats.iris import label_of
 from taxokg.formats.loading import Data, load
 from taxokg.formats.ontologies import with_ids_of
 from taxokg.formats.reading import Reading
@@ -19,7 +20,6 @@ from taxokg.formats.tables.headers import TRIPLE
 from taxokg.formats.tables.rows import split_list
 from taxokg.formats.tables.sheets import read_records
 from taxokg.formats.tables.writing import TABLES
-from taxokg.formats.vocabulary import label_of
 from taxokg.kb import edits, taxonomy
 from taxokg.kb.edits import SAME_AS, SAME_RELATION_AS, AddTerm
 from taxokg.kb.graph import IS_A_ID, Edge, KnowledgeBase

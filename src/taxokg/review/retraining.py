@@ -12,9 +12,9 @@ from taxokg.formats.folder import locked
 from taxokg.formats.stored import read_kb
 from taxokg.kb.edits import AddTerm
 from taxokg.kb.graph import Dataset, KnowledgeBase
+from taxokg.review.history import counts, held_back
 from taxokg.review.migration import migrate
 from taxokg.review.replay import Replay, replay
-from taxokg.review.reporting import counts, held_back
 from taxokg.review.staleness import DONE, fingerprint, is_stated
 from taxokg.review.store import FILE, transaction
 from taxokg.review.workspace import Folder, Workspace

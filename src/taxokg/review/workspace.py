@@ -17,10 +17,10 @@ from taxokg.kb.edited import EditedKB
 from taxokg.kb.edits import AddTerm, Edit
 from taxokg.kb.graph import Edge, KnowledgeBase
 from taxokg.review.drafting import ActionDraft
+from taxokg.review.history import ActionSummary, Counts, HeldBack, counts, describe_action, held_back, summarise
 from taxokg.review.ids import IdMinter, parse_id_style
 from taxokg.review.migration import migrate
 from taxokg.review.replay import Replay, replay
-from taxokg.review.reporting import ActionSummary, Counts, HeldBack, counts, describe_action, held_back, summarise
 from taxokg.review.staleness import basis_of, fingerprint
 from taxokg.review.store import Action, EventKind, Log, transaction
 
@@ -34,7 +34,7 @@ class ConflictError(InputError):
     """Another window or program has changed the same terms since the revision that the caller saw."""
 
 
-class _Source(NamedTuple):
+class _LoadedSource(NamedTuple):
     kb: KnowledgeBase
     fingerprint: str
 
@@ -54,7 +54,7 @@ class Workspace:
         self._stamp: tuple[int, int] | None = None
         self._model: Model | None = None
         self._kb: KnowledgeBase | None = None
-        self._source: _Source | None = None
+        self._source: _LoadedSource | None = None
         self._replay: Replay | None = None
         if self._manifest_stamp() is None:
             read_kb(self.folder)  # which says why this is not a model
@@ -223,15 +223,15 @@ class Workspace:
             cached = self._replay = replay(*source, log.actions(), log.revision())
         return cached
 
-    def _source_of(self, log: Log) -> _Source:
+    def _source_of(self, log: Log) -> _LoadedSource:
         kb = self.model_kb()
         if self._source is None:
             model_fingerprint = fingerprint(kb)
             if files := log.source_files(model_fingerprint):
                 source = kb_from_files(files)
-                self._source = _Source(source, fingerprint(source))
+                self._source = _LoadedSource(source, fingerprint(source))
             else:
-                self._source = _Source(kb, model_fingerprint)
+                self._source = _LoadedSource(kb, model_fingerprint)
         return self._source
 
     def _follow_folder(self) -> None:

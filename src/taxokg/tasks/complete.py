@@ -13,7 +13,7 @@ from taxokg.errors import InputError
 from taxokg.formats.files import is_gzipped
 from taxokg.formats.loading import Data
 from taxokg.formats.output import write_file
-from taxokg.formats.queries import FlatList, Terms, with_requests
+from taxokg.formats.requests import FlatList, Terms, with_requests
 from taxokg.formats.tables.headers import TRIPLE
 from taxokg.formats.tables.rows import joined_list
 from taxokg.formats.tables.writing import TABLES, table_bytes

@@ -11,7 +11,7 @@ import numpy as np
 
 from taxokg.errors import InputError
 from taxokg.formats.loading import Data
-from taxokg.formats.queries import Request, Terms, read_requests
+from taxokg.formats.requests import Request, Terms, read_requests
 from taxokg.formats.tables.rows import joined_list, split_list
 from taxokg.kb.edited import EditedKB
 from taxokg.kb.edits import SAME_AS
@@ -20,7 +20,7 @@ from taxokg.kb.taxonomy import path_from_root
 from taxokg.kb.vocabulary import Term, distinct
 from taxokg.model import Model
 from taxokg.placing import BatchPlacer, BestAnswers, Hierarchy, Parents, parents_first, possible_parents, probability
-from taxokg.requests import LIKELY_SAME, Match, chance_of_being_new, number_requests, report_problems, same_terms
+from taxokg.request_terms import LIKELY_SAME, Match, chance_of_being_new, number_requests, report_problems, same_terms
 from taxokg.scorer import Reason, Scored, Scorer
 from taxokg.tasks.suggestions import Suggestion, subtree
 
@@ -57,8 +57,8 @@ class Placer:
     def __init__(self, model: Model, terms: Terms, facts: Data = None) -> None:
         rows = read_requests(terms)
         require_placeable(model, rows)
-        naming, numbers = number_requests(model.kb, rows, model.read_facts(facts), forgiving=False)
-        self.model, self.kb = model, naming.widened()
+        numbering, numbers = number_requests(model.kb, rows, model.read_facts(facts), forgiving=False)
+        self.model, self.kb = model, numbering.widened()
         self.problems: list[InputError] = []
         self.requests: dict[int, dict[str, Request]] = {}  # by term, and by the names that it was asked for by
         for request, term in zip(rows, numbers, strict=True):
@@ -97,7 +97,7 @@ class Placer:
         """For each request the best `count` of each relation that the decisions allow. Parents come before children."""
         fact_relations = self._relations(relations)
         with self._lock:
-            view = _View(self, edited)
+            view = _DecidedKB(self, edited)
             # Items that are filed under leaves will be no terms, so one may well be the same as its leaf.
             matches = {} if leaves else {term: view.undecided(term, own) for term, own in self._matches.items()}
             view.take_matches(matches)
@@ -122,7 +122,7 @@ class Placer:
             numbers.append(number)
         return [number for number in dict.fromkeys(numbers) if number != IS_A]
 
-    def _facts(self, view: _View, relation: int, count: int) -> Parents:
+    def _facts(self, view: _DecidedKB, relation: int, count: int) -> Parents:
         """A contractile root is a root, so it is no part of one, unless this relation often repeats an is-a edge."""
         as_is_a = self.kb.edges[self.kb.edges[:, 1] == relation]
         as_is_a[:, 1] = IS_A
@@ -144,7 +144,7 @@ class Placer:
             self._batches[under, leaves] = BatchPlacer(self.scorer, np.array([*self.requests]), candidates, leaves)
         return self._batches[under, leaves]
 
-    def _children(self, view: _View, parents: Parents) -> dict[tuple[int, int], list[Child]]:
+    def _children(self, view: _DecidedKB, parents: Parents) -> dict[tuple[int, int], list[Child]]:
         """By new term and parent. Where the parent is new too, they are children of its nearest existing ancestor."""
         existing: dict[int, int] = {}
         for term, own in parents.items():  # parents first
@@ -160,7 +160,7 @@ class Placer:
             self._moves.update(zip(pairs, self.scorer.children_to_move(*np.array(pairs).T), strict=True))
         return {edge: view.movable(*pair, self._moves[pair]) for edge, pair in asked.items()}
 
-    def _known_as(self, view: _View, term: int) -> Iterator[Placement]:
+    def _known_as(self, view: _DecidedKB, term: int) -> Iterator[Placement]:
         """A line for each request whose label is the name of a term in the taxonomy, or of another request."""
         own, name, label = self.requests[term], self.kb.entities.ids[term], self.kb.entities.labels[term]
         for request in own.values():
@@ -189,7 +189,7 @@ def _joined(first: Request, second: Request) -> Request:
     return replace(first, definition=first.definition or second.definition, synonyms=synonyms, columns=columns)
 
 
-class _View:
+class _DecidedKB:
     """The knowledge base as the decisions leave it, in the numbers of a placer's own."""
 
     def __init__(self, placer: Placer, edited: EditedKB) -> None:

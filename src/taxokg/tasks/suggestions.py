@@ -11,7 +11,7 @@ import numpy as np
 from taxokg.arrays import Ints
 from taxokg.embedding.training.trainer import OnProgress
 from taxokg.errors import InputError
-from taxokg.formats.queries import ASKED
+from taxokg.formats.requests import ASKED
 from taxokg.formats.text import tidied_name
 from taxokg.kb.edited import EditedKB
 from taxokg.kb.edits import SAME_AS, SAME_RELATION_AS
@@ -123,22 +123,22 @@ class Finder:
 
     def _explain(self, kb: KnowledgeBase, kind: Kind, edges: list[Edge]) -> None:
         if new := [edge for edge in edges if edge not in self._evidence]:
-            reasons = _rivals(self.model, new) if kind == "doubtful" else explained(self.model, kb.rows(new))
+            reasons = _alternatives(self.model, new) if kind == "doubtful" else explained(self.model, kb.rows(new))
             self._evidence.update(zip(new, reasons, strict=True))
 
 
-def _rivals(model: Model, edges: list[Edge]) -> list[list[Reason]]:
+def _alternatives(model: Model, edges: list[Edge]) -> list[list[Reason]]:
     """A known edge would be its own evidence, so a doubt is explained by what the model would put in its place."""
     askable = [edge for edge in edges if ASKED not in edge[:2]]  # an entity may be called "?"
     results = model.predict([(head, relation, ASKED) for head, relation, _ in askable], top=2)
-    rivals = {edge: result.answers for edge, result in zip(askable, results, strict=True)}
+    answers = {edge: result.answers for edge, result in zip(askable, results, strict=True)}
 
-    def reason(rival: Answer) -> Reason:
+    def reason(answer: Answer) -> Reason:
         return Reason(
-            f"The model suggests “{rival.label}” instead ({rival.probability:.0%}).", -(rival.probability or 0), []
+            f"The model suggests “{answer.label}” instead ({answer.probability:.0%}).", -(answer.probability or 0), []
         )
 
-    return [[reason(rival) for rival in rivals.get(edge, [])] for edge in edges]
+    return [[reason(answer) for answer in answers.get(edge, [])] for edge in edges]
 
 
 def existing(edited: EditedKB, name: str) -> str:

@@ -49,8 +49,8 @@ def require_memory(config: Config, sizes: dict[str, float]) -> None:
         on_device = {name: size for name, size in sizes.items() if name in ("weights", "step")}
         budgets = [({name: sizes[name] for name in sizes.keys() - on_device}, *budgets[0][1:])]
         budgets.append((on_device, torch.cuda.get_device_properties(config.device).total_memory / _GB, "GPU memory"))
-    for own, room, kind in budgets:
-        if sum(own.values()) > room:
+    for own, available, kind in budgets:
+        if sum(own.values()) > available:
             advice = {
                 "graph": "Train on fewer edges"
                 + (", or with --model complex" if config.evidence or config.layers else ""),
@@ -59,7 +59,7 @@ def require_memory(config: Config, sizes: dict[str, float]) -> None:
                 "phrases": "Train with --model complex --set encoder=ids, which reads no text",
             }[max(own, key=own.__getitem__)]
             raise InputError(
-                f"Training needs about {sum(own.values()):.1f} GB of {kind}, and may use {room:.1f}. {advice}. "
+                f"Training needs about {sum(own.values()):.1f} GB of {kind}, and may use {available:.1f}. {advice}. "
                 "To try anyway, raise memory_limit."
             )
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from taxokg.formats.conventions import predicates_for
-from taxokg.formats.vocabulary import edges_with_predicates, short_name, stated_link
+from taxokg.formats.iris import edges_with_predicates, short_name, stated_link
 from taxokg.kb.difference import Difference, TermChange
 from taxokg.kb.graph import Edge, KnowledgeBase
 

@@ -8,10 +8,7 @@ import polars as pl
 from pyoxigraph import NamedNode
 
 from taxokg.formats.conventions import predicates_for
-from taxokg.formats.rdf.graph import OWL, RDFS, RdfGraph
-from taxokg.formats.rdf.revising import RdfStyle
-from taxokg.formats.rdf.writing import kept_triples
-from taxokg.formats.vocabulary import (
+from taxokg.formats.iris import (
     OBO_IN_OWL,
     OBO_NAMESPACE,
     SOME,
@@ -22,6 +19,9 @@ from taxokg.formats.vocabulary import (
     short_name,
     stated_link,
 )
+from taxokg.formats.rdf.graph import OWL, RDFS, RdfGraph
+from taxokg.formats.rdf.revising import RdfStyle
+from taxokg.formats.rdf.writing import kept_triples
 from taxokg.kb.difference import Difference, TermChange
 from taxokg.kb.graph import IS_A_ID, KnowledgeBase
 from taxokg.kb.spellings import W3C

@@ -5,12 +5,12 @@ from bisect import bisect
 from collections import defaultdict
 
 from taxokg.formats.conventions import KeyOrder, is_sorted, line_ending, most_common, with_obsolete_marks
+from taxokg.formats.iris import edges_with_predicates
 from taxokg.formats.obo.clauses import EDGE_TAGS, SINGLE_TAGS, Target, holds, target
 from taxokg.formats.obo.revising import AXIOM_TAGS, STANDARD_ORDER, FrameReviser
 from taxokg.formats.obo.syntax import Clause, Frame, frames_of, written_id
 from taxokg.formats.reading import further_is_a
 from taxokg.formats.source import NotInPlace, source_reading
-from taxokg.formats.vocabulary import edges_with_predicates
 from taxokg.kb.difference import Difference
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.kb.taxonomy import reach

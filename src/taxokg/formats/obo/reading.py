@@ -10,11 +10,11 @@ from urllib.parse import quote
 from taxokg.errors import InputError
 from taxokg.formats.edges import report_left_out, stated_edges
 from taxokg.formats.files import read_text
+from taxokg.formats.iris import DEFINED, OBO_NAMESPACE, SOME, SUBCLASS, expanded, iri_of, is_iri, last_obo_id
 from taxokg.formats.obo.clauses import EDGE_TAGS, TEXT_TAGS, described, holds, target
 from taxokg.formats.obo.syntax import Clause, Frame, frames_of
 from taxokg.formats.reading import Reading, further_is_a
 from taxokg.formats.text import require_short
-from taxokg.formats.vocabulary import DEFINED, OBO_NAMESPACE, SOME, SUBCLASS, expanded, iri_of, is_iri, last_obo_id
 from taxokg.kb.graph import IS_A_ID, Edge, KnowledgeBase
 from taxokg.kb.provenance import READER_VERSION, Provenance
 from taxokg.kb.spellings import W3C

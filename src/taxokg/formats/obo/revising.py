@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from taxokg.formats.conventions import KeyOrder, place_among, warn_of_lost_definition
+from taxokg.formats.iris import TAXONOMY, id_of
 from taxokg.formats.obo.clauses import SYNONYM_TAGS, Target, described, holds, scope_of, target, text_of
 from taxokg.formats.obo.syntax import Clause, escaped, quotation, quoted, written_id
-from taxokg.formats.vocabulary import TAXONOMY, id_of
 from taxokg.kb.graph import IS_A_ID, KnowledgeBase
 from taxokg.kb.vocabulary import NO_DETAILS, Details
 

@@ -3,10 +3,10 @@
 from collections import defaultdict
 
 from taxokg.formats.conventions import KeyOrder
+from taxokg.formats.iris import edges_with_predicates, id_of, usual_predicates
 from taxokg.formats.obo.clauses import SINGLE_TAGS, Target, target
 from taxokg.formats.obo.revising import STANDARD_ORDER, FrameReviser, remove
 from taxokg.formats.obo.syntax import Clause, escaped, written_id
-from taxokg.formats.vocabulary import edges_with_predicates, id_of, usual_predicates
 from taxokg.kb.graph import IS_A_ID, KnowledgeBase
 from taxokg.kb.provenance import READER_VERSION
 from taxokg.kb.vocabulary import Details

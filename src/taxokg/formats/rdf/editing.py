@@ -9,6 +9,7 @@ from pyoxigraph import BlankNode, RdfFormat, Triple
 from taxokg.errors import InputError
 from taxokg.formats.conventions import predicates_for, with_obsolete_marks
 from taxokg.formats.files import ending
+from taxokg.formats.iris import TYPE, edges_with_predicates, iri_in, label_of
 from taxokg.formats.rdf.graph import RDFS, RdfGraph
 from taxokg.formats.rdf.revising import GraphReviser
 from taxokg.formats.rdf.syntax import SYNTAXES, parsed_triples
@@ -16,7 +17,6 @@ from taxokg.formats.rdf.turtle_patch import TurtlePatch
 from taxokg.formats.rdf.writing import kept_triples
 from taxokg.formats.reading import further_is_a
 from taxokg.formats.source import NotInPlace, source_reading
-from taxokg.formats.vocabulary import TYPE, edges_with_predicates, iri_in, label_of
 from taxokg.kb.difference import Difference, TermChange
 from taxokg.kb.graph import KnowledgeBase
 

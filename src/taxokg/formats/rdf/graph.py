@@ -7,8 +7,7 @@ from typing import Any
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
-from taxokg.formats.rdf.text import DEPRECATED, NODE_VALUES, Text, property_name
-from taxokg.formats.vocabulary import (
+from taxokg.formats.iris import (
     BROADER,
     DEFINED,
     DIRECT,
@@ -27,6 +26,7 @@ from taxokg.formats.vocabulary import (
     label_of,
     leads_down,
 )
+from taxokg.formats.rdf.text import DEPRECATED, NODE_VALUES, Text, property_name
 from taxokg.kb.graph import IS_A_ID, Edge
 from taxokg.kb.spellings import W3C
 from taxokg.kb.taxonomy import reach

@@ -8,7 +8,7 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from taxokg.errors import InputError
 from taxokg.formats.edges import report_left_out
-from taxokg.formats.vocabulary import HAS_OBO_ID, OBO_ID, OBO_IN_OWL, OBO_NAMESPACE, SUBCLASS, TYPE, expanded, iri_of
+from taxokg.formats.iris import HAS_OBO_ID, OBO_ID, OBO_IN_OWL, OBO_NAMESPACE, SUBCLASS, TYPE, expanded, iri_of
 from taxokg.kb.vocabulary import local_name
 
 _UNREAD = ("equivalentNodesSets", "domainRangeAxioms", "propertyChainAxioms")

@@ -9,11 +9,11 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 from taxokg.errors import InputError
 from taxokg.formats.conventions import most_common
 from taxokg.formats.edges import report_left_out, stated_edges
+from taxokg.formats.iris import DEFINED, OBO_IN_OWL, SOME, iri_of, last_obo_id, obo_id_of
 from taxokg.formats.rdf.graph import CLASS_TYPES, RdfGraph
 from taxokg.formats.rdf.text import chosen_language, described, replacements
 from taxokg.formats.reading import Reading, further_is_a
 from taxokg.formats.text import require_short
-from taxokg.formats.vocabulary import DEFINED, OBO_IN_OWL, SOME, iri_of, last_obo_id, obo_id_of
 from taxokg.kb.graph import Edge, KnowledgeBase
 from taxokg.kb.provenance import READER_VERSION, Provenance
 from taxokg.kb.vocabulary import Vocabulary, local_name

@@ -9,10 +9,7 @@ from typing import Any
 from pyoxigraph import BlankNode, Literal, NamedNode, Triple
 
 from taxokg.formats.conventions import most_common, warn_of_lost_definition
-from taxokg.formats.rdf import text as kinds
-from taxokg.formats.rdf.graph import OWL, RDF, RDFS, SKOS, RdfGraph
-from taxokg.formats.rdf.text import Text, described, replacements
-from taxokg.formats.vocabulary import (
+from taxokg.formats.iris import (
     BROADER,
     DEFINED,
     HAS_OBO_ID,
@@ -29,6 +26,9 @@ from taxokg.formats.vocabulary import (
     stated_link,
     usual_predicates,
 )
+from taxokg.formats.rdf import text as kinds
+from taxokg.formats.rdf.graph import OWL, RDF, RDFS, SKOS, RdfGraph
+from taxokg.formats.rdf.text import Text, described, replacements
 from taxokg.kb.graph import IS_A_ID, Edge, KnowledgeBase
 from taxokg.kb.provenance import READER_VERSION
 from taxokg.kb.spellings import W3C

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from pyoxigraph import Literal, NamedNode, Triple
 
 from taxokg.errors import InputError
+from taxokg.formats.iris import label_of
 from taxokg.formats.text import tidied_text
-from taxokg.formats.vocabulary import label_of
 from taxokg.kb.spellings import W3C
 from taxokg.kb.vocabulary import Details, local_name
 

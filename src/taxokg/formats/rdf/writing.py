@@ -5,9 +5,7 @@ from pathlib import Path
 from pyoxigraph import RdfFormat, Triple, parse, serialize
 
 from taxokg.errors import InputError
-from taxokg.formats.rdf.graph import RDF, RDFS, RdfGraph
-from taxokg.formats.rdf.revising import GraphReviser
-from taxokg.formats.vocabulary import (
+from taxokg.formats.iris import (
     DEFINED,
     OBO_ID,
     TYPE,
@@ -16,6 +14,8 @@ from taxokg.formats.vocabulary import (
     is_iri,
     label_of,
 )
+from taxokg.formats.rdf.graph import RDF, RDFS, RdfGraph
+from taxokg.formats.rdf.revising import GraphReviser
 from taxokg.kb.graph import IS_A_ID, KnowledgeBase
 from taxokg.kb.spellings import W3C
 

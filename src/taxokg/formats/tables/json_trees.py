@@ -12,7 +12,7 @@ Record = dict[str, Any]
 _CHILDREN = "children|child(ren)?(ids|nodes)|narrower|sub(categories|classes|topics|terms|concepts|types|groups)"
 
 
-class _Node(NamedTuple):
+class _TreeNode(NamedTuple):
     line: int  # of the outermost record
     record: Record
     parent: int | None  # a position among the nodes
@@ -68,16 +68,16 @@ def _label(record: Record) -> str:
     return field(record, "label") or field(record, "child")
 
 
-def _nodes(records: list[tuple[int, Any]], keys: set[str], plain_key: str) -> list[_Node]:
+def _nodes(records: list[tuple[int, Any]], keys: set[str], plain_key: str) -> list[_TreeNode]:
     """Depth first. A child that is only a text becomes a record with that text under `plain_key`."""
-    nodes: list[_Node] = []
-    stack = [_Node(line, record, None) for line, record in reversed(records)]
+    nodes: list[_TreeNode] = []
+    stack = [_TreeNode(line, record, None) for line, record in reversed(records)]
     while stack:
         node = stack.pop()
         if not isinstance(node.record, dict):
             node = node._replace(record={plain_key: node.record})
         lists = (value for key, value in node.record.items() if _holds_children(key, keys) and isinstance(value, list))
-        stack += reversed([_Node(node.line, child, len(nodes)) for children in lists for child in children])
+        stack += reversed([_TreeNode(node.line, child, len(nodes)) for children in lists for child in children])
         nodes.append(node)
     return nodes
 

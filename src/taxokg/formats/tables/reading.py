@@ -11,6 +11,7 @@ import polars as pl
 
 from taxokg.errors import InputError
 from taxokg.formats.edges import distinct_edges, report_left_out, with_weights
+from taxokg.formats.iris import NARROWER, PREDICATE_LIST, TAXONOMY, spelled_predicate
 from taxokg.formats.paths import read_paths
 from taxokg.formats.reading import Reading, further_is_a
 from taxokg.formats.tables.delimited import LineForm
@@ -22,7 +23,6 @@ from taxokg.formats.tables.rows import Table, columns, flags, is_comment, may_be
 from taxokg.formats.tables.sources import no_rows, tables_in
 from taxokg.formats.tables.templates import read_template, template_layout
 from taxokg.formats.tables.terms import key_roles, read_terms
-from taxokg.formats.vocabulary import NARROWER, PREDICATE_LIST, TAXONOMY, spelled_predicate
 from taxokg.kb.graph import IS_A_ID, KnowledgeBase
 
 log = logging.getLogger("taxokg")

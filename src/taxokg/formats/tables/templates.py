@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import polars as pl
 
 from taxokg.formats.edges import report_left_out, stated_edges
+from taxokg.formats.iris import SOME
 from taxokg.formats.tables.headers import SKIP
 from taxokg.formats.tables.layout import Layout
 from taxokg.formats.tables.rows import Table, joined_list
 from taxokg.formats.tables.terms import keyed, read_terms
-from taxokg.formats.vocabulary import SOME
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.kb.vocabulary import Vocabulary
 

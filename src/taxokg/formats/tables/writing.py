@@ -8,11 +8,11 @@ import polars as pl
 
 from taxokg.errors import InputError
 from taxokg.formats.files import ending
+from taxokg.formats.iris import DIRECT, SUBCLASS
 from taxokg.formats.tables.delimited import guarded
 from taxokg.formats.tables.rows import joined_list
 from taxokg.formats.tables.workbook import workbook_bytes
 from taxokg.formats.text import MOST_CHARACTERS
-from taxokg.formats.vocabulary import DIRECT, SUBCLASS
 from taxokg.kb.graph import IS_A_ID, IS_A_NAME, KnowledgeBase
 
 TABLES = (".tsv", ".csv", ".xlsx", ".parquet", ".jsonl")

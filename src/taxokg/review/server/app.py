@@ -15,7 +15,7 @@ from fastapi.staticfiles import StaticFiles
 
 from taxokg.errors import InputError, NotFiniteError
 from taxokg.formats.loading import Data
-from taxokg.formats.queries import Terms
+from taxokg.formats.requests import Terms
 from taxokg.review.report import PAGE
 from taxokg.review.retraining import warn_of_held_back
 from taxokg.review.server import routes

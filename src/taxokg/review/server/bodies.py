@@ -6,7 +6,7 @@ from fastapi import Query
 from pydantic import BaseModel, Field
 
 from taxokg.errors import InputError
-from taxokg.formats.queries import Request, Terms, read_requests
+from taxokg.formats.requests import Request, Terms, read_requests
 from taxokg.kb.edits import AddTerm, UserEdit
 from taxokg.kb.graph import Edge
 

@@ -7,8 +7,8 @@ from taxokg.kb import edits
 from taxokg.kb.edited import EditedKB
 from taxokg.kb.graph import Link
 from taxokg.kb.vocabulary import Term
+from taxokg.review.history import ActionSummary, describe, summarise
 from taxokg.review.replay import Replay
-from taxokg.review.reporting import ActionSummary, describe, summarise
 from taxokg.review.store import Action
 from taxokg.tasks.suggestions import existing
 

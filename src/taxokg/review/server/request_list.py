@@ -8,8 +8,8 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from taxokg.errors import InputError
-from taxokg.formats.queries import Request, read_requests
-from taxokg.requests import merged_rows
+from taxokg.formats.requests import Request, read_requests
+from taxokg.request_terms import merged_rows
 from taxokg.review.store import Log
 from taxokg.review.workspace import ConflictError, Workspace
 

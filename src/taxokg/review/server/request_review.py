@@ -9,7 +9,7 @@ import polars as pl
 
 from taxokg.errors import InputError
 from taxokg.formats.loading import Data
-from taxokg.formats.queries import Request
+from taxokg.formats.requests import Request
 from taxokg.formats.text import tidied_name
 from taxokg.kb.edited import EditedKB, RequestState
 from taxokg.kb.edits import SAME_AS, AddTerm

@@ -12,8 +12,8 @@ from taxokg.formats.changes.writing import ChangeForm
 from taxokg.formats.text import tidied_name
 from taxokg.kb.graph import Link
 from taxokg.queries import Result
+from taxokg.review.history import HeldBack
 from taxokg.review.report import sections
-from taxokg.review.reporting import HeldBack
 from taxokg.review.server import browsing
 from taxokg.review.server import changes as pending
 from taxokg.review.server.bodies import (

@@ -7,12 +7,12 @@ from typing import Any
 
 from taxokg.errors import InputError
 from taxokg.formats.loading import Data
-from taxokg.formats.queries import Request, Terms, read_requests
+from taxokg.formats.requests import Request, Terms, read_requests
 from taxokg.kb.edited import EditedKB
 from taxokg.kb.edits import SAME_AS, AddTerm
 from taxokg.kb.vocabulary import Term
 from taxokg.model import Model
-from taxokg.requests import report_problems
+from taxokg.request_terms import report_problems
 from taxokg.review.server import request_review as review
 from taxokg.review.server.request_list import RequestList
 from taxokg.review.server.request_review import WAITING, Requested, RequestViewer, TypedFact, state_of, term_of

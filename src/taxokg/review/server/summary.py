@@ -11,7 +11,7 @@ from taxokg.formats.folder import MANIFEST
 from taxokg.kb.edited import EditedKB
 from taxokg.kb.graph import IS_A, KnowledgeBase
 from taxokg.kb.vocabulary import Term
-from taxokg.review.reporting import Counts, counts
+from taxokg.review.history import Counts, counts
 from taxokg.review.server.changes import editable_source
 from taxokg.review.server.request_review import WAITING, state_of
 from taxokg.review.server.state import ReviewState

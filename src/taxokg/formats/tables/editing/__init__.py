@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from taxokg.formats.source import NotInPlace
-from taxokg.formats.tables.editing.draft import Draft, successors
+from taxokg.formats.tables.editing.draft import TableDraft, successors
 from taxokg.formats.tables.editing.paths import edit_paths
 from taxokg.formats.tables.editing.terms import edit_terms
 from taxokg.formats.tables.editing.triples import edit_triples
@@ -17,9 +17,9 @@ from taxokg.kb.provenance import Source
 _LIKE_AN_ID = re.compile(r"\S*[\d:]\S*")
 
 
-def edit_table(text: str, source: Source, changes: Difference, unedited: KnowledgeBase) -> Draft:
+def edit_table(text: str, source: Source, changes: Difference, unedited: KnowledgeBase) -> TableDraft:
     """`unedited` is the knowledge base before its edits, which may hold more than this one file."""
-    draft = Draft(text, source, changes.before, changes.after)
+    draft = TableDraft(text, source, changes.before, changes.after)
     if "path" not in draft.roles and "label" not in key_roles(draft.roles):
         draft.renamed = _new_names(unedited, changes.after)
     if "head" not in draft.roles and len(draft.after.facts) and not draft.layout.is_template:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from taxokg.formats.tables.editing.draft import Draft
+from taxokg.formats.tables.editing.draft import TableDraft
 from taxokg.formats.tables.parents import Parents, listed
 from taxokg.formats.tables.rows import joined_list
 from taxokg.formats.tables.terms import key_roles, keyed, split_synonyms
@@ -19,7 +19,7 @@ _TRUE_FOR = {"false": "true", "FALSE": "TRUE", "False": "True", "no": "yes", "No
 class ParentCells:
     """Parents go by id or by label, and several are listed in one cell only where the table does that already."""
 
-    def __init__(self, draft: Draft, lines: Iterable[int]) -> None:
+    def __init__(self, draft: TableDraft, lines: Iterable[int]) -> None:
         self._draft, self.columns = draft, draft.columns("parent")
         if draft.layout.is_template:  # its other columns of classes state types, equivalence or facts
             strings = draft.layout.header
@@ -67,7 +67,7 @@ class ParentCells:
 
 
 class TextCells:
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: TableDraft) -> None:
         self._draft = draft
         cells = (draft.cell(line, column) for line in draft.cells for column in draft.columns("synonyms"))
         self._model_list = next((cell for cell in cells if len(split_synonyms([cell])) > 1), "")

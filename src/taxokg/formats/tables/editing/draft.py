@@ -26,7 +26,7 @@ from taxokg.kb.provenance import Provenance, Source
 from taxokg.kb.vocabulary import NO_DETAILS, Details, Vocabulary
 
 
-class Draft:
+class TableDraft:
     def __init__(self, text: str, source: Source, before: KnowledgeBase, after: KnowledgeBase) -> None:
         self.before, self.after = before, after
         self.reading, self.name = cast(Reading, source.reading), Path(source.name)

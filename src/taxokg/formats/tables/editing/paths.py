@@ -10,7 +10,7 @@ from taxokg.formats.edges import stated_edges
 from taxokg.formats.paths import MOST_LEVELS, WITH_ID, joined_path, lie_below, node_chains, path_rows, separator_in
 from taxokg.formats.source import NotInPlace
 from taxokg.formats.tables.editing.cells import TextCells
-from taxokg.formats.tables.editing.draft import Draft
+from taxokg.formats.tables.editing.draft import TableDraft
 from taxokg.formats.tables.editing.order import Levels, TreeOrder, is_tree_order
 from taxokg.kb.graph import IS_A_ID
 from taxokg.kb.taxonomy import path_from_root
@@ -19,14 +19,14 @@ from taxokg.kb.vocabulary import Vocabulary
 Chain = tuple[str, ...]  # the ids from a root down to a category
 
 
-def edit_paths(draft: Draft) -> None:
+def edit_paths(draft: TableDraft) -> None:
     draft.leave_out_unmarked()
     draft.keep_text({*draft.roles, "label"})
     _PathEditor(draft).edit()
 
 
 class _PathEditor:
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: TableDraft) -> None:
         self.draft, self.texts, self.columns = draft, TextCells(draft), draft.columns("path")
         self.rows = path_rows(draft.rows, draft.name)
         self.chains = {row.line: chain for row, chain in zip(self.rows, node_chains(self.rows), strict=True)}
@@ -142,7 +142,7 @@ class _PathEditor:
         return tuple(map(self.draft.label, chain))
 
 
-def _copy_under_further_parents(draft: Draft) -> None:
+def _copy_under_further_parents(draft: TableDraft) -> None:
     """Without ids, a category's second line makes a second category."""
     kb, copies, labels = draft.after, {}, {}
     for child in np.flatnonzero(np.bincount(kb.taxonomy[:, 0]) > 1):

@@ -6,7 +6,7 @@ from itertools import product
 
 from taxokg.formats.source import NotInPlace
 from taxokg.formats.tables.editing.cells import ParentCells, TextCells
-from taxokg.formats.tables.editing.draft import Draft
+from taxokg.formats.tables.editing.draft import TableDraft
 from taxokg.formats.tables.editing.grid import Position
 from taxokg.formats.tables.editing.order import Levels, TreeOrder, is_tree_order
 from taxokg.formats.tables.editing.triples import confidence_cell
@@ -17,7 +17,7 @@ from taxokg.kb.graph import IS_A_ID, Edge, KnowledgeBase
 from taxokg.kb.taxonomy import path_from_root
 
 
-def edit_terms(draft: Draft) -> None:
+def edit_terms(draft: TableDraft) -> None:
     if not draft.layout.header:
         draft.leave_out(draft.after.degrees == 0, "term(s) that no edge names")
     draft.leave_out_unmarked()
@@ -30,7 +30,7 @@ def edit_terms(draft: Draft) -> None:
     _TermEditor(draft).edit()
 
 
-def _require_spelled_edges(draft: Draft) -> None:
+def _require_spelled_edges(draft: TableDraft) -> None:
     """Without a column for parents, only a code can say where a term lies."""
     after, changes = draft.after.entities.numbers, draft.changes
     is_spelled = all("tree" in draft.roles and child.startswith(parent) for child, _, parent in changes.added)
@@ -38,7 +38,7 @@ def _require_spelled_edges(draft: Draft) -> None:
         raise NotInPlace("it has no column for parents")
 
 
-def _add_columns(draft: Draft) -> None:
+def _add_columns(draft: TableDraft) -> None:
     """For the kinds of text that the table has lacked so far. Rows without such text stay as they are."""
     roles = ["definition", "synonyms", *(["replaced_by"] if "obsolete" in draft.roles else [])]
     named = {*draft.roles, *map(role_of, draft.layout.header)}
@@ -50,7 +50,7 @@ def _add_columns(draft: Draft) -> None:
 
 
 class _TermEditor:
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: TableDraft) -> None:
         self.draft = draft
         self.key_columns = {key: draft.roles.index(role) for key, role in key_roles(draft.roles).items()}
         self.lines: dict[str, list[int]] = {}  # of each term that has rows
@@ -173,7 +173,7 @@ def _parents_by_child(edges: list[Edge]) -> dict[str, list[str]]:
     return parents
 
 
-def _levels(term: str, draft: Draft) -> Levels:
+def _levels(term: str, draft: TableDraft) -> Levels:
     """The labels down to a term. Those that have rows count as the file had them, since rows do not move."""
 
     def holder(name: str) -> KnowledgeBase:

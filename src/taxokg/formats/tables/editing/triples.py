@@ -6,15 +6,15 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
+from taxokg.formats.iris import NARROWER, spelled_predicate
 from taxokg.formats.source import NotInPlace
-from taxokg.formats.tables.editing.draft import Draft
+from taxokg.formats.tables.editing.draft import TableDraft
 from taxokg.formats.tables.headers import TRIPLE
 from taxokg.formats.tables.reading import RELATED, marked_edges
-from taxokg.formats.vocabulary import NARROWER, spelled_predicate
 from taxokg.kb.graph import IS_A_ID, IS_A_NAME, Edge
 
 
-def edit_triples(draft: Draft, successors: Mapping[str, str]) -> None:
+def edit_triples(draft: TableDraft, successors: Mapping[str, str]) -> None:
     """A row whose term or relation was merged or renamed keeps its other cells. Any other edit adds or deletes rows."""
     draft.leave_out(draft.after.degrees == 0, "term(s) that no edge names")
     draft.keep_text(())
@@ -48,7 +48,7 @@ def edit_triples(draft: Draft, successors: Mapping[str, str]) -> None:
             draft.grid.insert(order.position(values), values)
 
 
-def confidence_cell(draft: Draft, edge: Edge) -> dict[int, str]:
+def confidence_cell(draft: TableDraft, edge: Edge) -> dict[int, str]:
     """An edge's confidence by its column, if it has one and the table has such a column."""
     kb, (head, relation, tail) = draft.after, edge
     if "confidence" not in draft.roles:
@@ -59,7 +59,7 @@ def confidence_cell(draft: Draft, edge: Edge) -> dict[int, str]:
     return {draft.roles.index("confidence"): "" if np.isnan(confidence) else f"{confidence:.6g}".replace(".", mark)}
 
 
-def _cells(draft: Draft, edge: Edge, spelling: str) -> dict[int, str]:
+def _cells(draft: TableDraft, edge: Edge, spelling: str) -> dict[int, str]:
     head, tail = draft.written_id(edge[0]), draft.written_id(edge[2])
     if edge[1] == IS_A_ID and spelled_predicate(spelling, set()) == NARROWER:
         head, tail = tail, head
@@ -77,5 +77,5 @@ def _is_a_spellings(edges: pl.DataFrame) -> Mapping[str, str]:
     return defaultdict(lambda: usual, taxonomy.select("tail", "spelling").iter_rows())
 
 
-def _used_relations(draft: Draft) -> set[str]:
+def _used_relations(draft: TableDraft) -> set[str]:
     return {name for name, count in zip(draft.after.relations.ids, draft.after.relation_counts, strict=True) if count}

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from taxokg.errors import InputError
-from taxokg.formats.queries import Request
+from taxokg.formats.requests import Request
 from taxokg.kb.graph import KnowledgeBase
 from taxokg.kb.vocabulary import NO_DETAILS, Details, Vocabulary, distinct, folded
 from taxokg.matching.matcher import Matcher
-from taxokg.naming import Naming
+from taxokg.numbering import Numbering
 from taxokg.scorer import Reason
 
 log = logging.getLogger("taxokg")
@@ -22,7 +22,7 @@ _PROBLEMS_SHOWN = 20
 
 
 class Numbered(NamedTuple):
-    naming: Naming  # with the new terms and the call's facts
+    numbering: Numbering  # with the new terms and the call's facts
     numbers: list[int | InputError]  # of each request's term, or why it has none
 
 
@@ -51,13 +51,13 @@ def number_requests(
     if described:
         new = _vocabulary([described[key] for key in sorted(described)])
         kb = kb.extended(kb.entities.joined(new)[0], kb.relations)
-    naming, numbers = Naming(kb, facts), dict[str | InputError, int | InputError]()
+    numbering, numbers = Numbering(kb, facts), dict[str | InputError, int | InputError]()
     for name in sorted({name for name in names if isinstance(name, str)}):
         try:
-            numbers[name] = naming.entity(name)
+            numbers[name] = numbering.entity(name)
         except InputError as error:
             numbers[name] = error
-    return Numbered(naming, [name if isinstance(name, InputError) else numbers[name] for name in names])
+    return Numbered(numbering, [name if isinstance(name, InputError) else numbers[name] for name in names])
 
 
 def _identify(kb: KnowledgeBase, request: Request, forgiving: bool, described: dict[str, Request]) -> str:

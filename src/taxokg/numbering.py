@@ -7,7 +7,7 @@ import numpy as np
 
 from taxokg.arrays import Ints
 from taxokg.errors import InputError
-from taxokg.formats.queries import ASKED
+from taxokg.formats.requests import ASKED
 from taxokg.formats.text import tidied_name
 from taxokg.kb.graph import KnowledgeBase, renumbered
 from taxokg.kb.vocabulary import Vocabulary
@@ -15,7 +15,7 @@ from taxokg.kb.vocabulary import Vocabulary
 OPEN = -1  # stands for the position that a query asks about
 
 
-class _Numbering:
+class _NameNumbers:
     """Numbers the names of one call. Those that `find` does not know get the next numbers after `known`."""
 
     def __init__(self, known: Vocabulary, find: Callable[[str], int | None]) -> None:
@@ -33,14 +33,14 @@ class _Numbering:
 
 def _merged(known: Vocabulary, find: Callable[[str], int | None], given: Vocabulary) -> tuple[Vocabulary, Ints]:
     """`known` followed by those of `given` that it lacks, with their text, and each given name's number there."""
-    numbering = _Numbering(known, find)
+    numbering = _NameNumbers(known, find)
     numbers = np.array(
         [known.numbers[name] if name in known.numbers else numbering.number(name) for name in given.ids], np.int64
     )
     return known.joined(given.take(np.flatnonzero(numbers >= len(known))))[0], numbers
 
 
-class Naming:
+class Numbering:
     """A knowledge base as one call sees it: with the caller's further facts, and the new names that it meets."""
 
     def __init__(self, kb: KnowledgeBase, facts: KnowledgeBase) -> None:
@@ -55,8 +55,8 @@ class Naming:
         if len(facts):
             kb = kb.with_edges(np.concatenate([kb.edges, renumbered(facts.edges, entity_numbers, relation_numbers)]))
         self.kb = kb
-        self._entities = _Numbering(kb.entities, kb.find_entity)
-        self._relations = _Numbering(kb.relations, kb.find_relation)
+        self._entities = _NameNumbers(kb.entities, kb.find_entity)
+        self._relations = _NameNumbers(kb.relations, kb.find_relation)
 
     def entity(self, text: str) -> int:
         return self._entities.number(text)
