@@ -48,7 +48,7 @@ class FeatureBatch(NamedTuple):
 
 def featurize(batch: QueryBatch) -> FeatureBatch:
     candidates, support, offsets = retrieve(batch)
-    parts = [support[..., None] / 3]
+    parts: list[np.ndarray] = [support[..., None] / 3]
     for family in FAMILIES:
         parts.append(family.compute(batch, candidates))
         if parts[-1].shape != (expected := (*candidates.shape, len(family.columns))):

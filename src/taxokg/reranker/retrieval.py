@@ -61,7 +61,7 @@ def log_support(batch: QueryBatch) -> Floats:
 def _offsets(batch: QueryBatch) -> Floats:
     """For each entity. Where far more new parents are offered than a release adds, they share one chance."""
     is_new = batch.kb.degrees == 0
-    share = np.count_nonzero(is_new & batch.queries.allowed) / max(np.count_nonzero(~is_new), 1)
+    share = np.count_nonzero(is_new & batch.queries.allowed) / max(int(np.count_nonzero(~is_new)), 1)
     discount = np.log(np.clip(share, _USUAL_NEW_SHARE, _MOST_NEW_SHARE) / _USUAL_NEW_SHARE)
     return np.where(is_new & (batch.relations[0] == UP), -discount, 0).astype(np.float32)
 

@@ -81,7 +81,7 @@ def training_examples(split: Split, network: Network) -> Iterator[Examples]:
     unlearned = folds(split.unlearned, rng, release_passes=3 if has_text else 0, gaps=True)
 
     terms, facts = _LEARNED_BESIDE_TEXT if has_text else _LEARNED
-    wanted = max(facts.of(len(kb.facts)) - np.count_nonzero(split.unlearned.facts != KEPT), _FEWEST_LEARNED_FACTS)
+    wanted = max(facts.of(len(kb.facts)) - int((split.unlearned.facts != KEPT).sum()), _FEWEST_LEARNED_FACTS)
     learned = folds(HeldOut.of(kb, terms.of(_count_terms(kb)), wanted, rng), rng, release_passes=0, gaps=True)
     newcomers = HeldOut.of(kb, 0 if has_text else _NEWCOMERS.of(_count_terms(kb)), 0, rng)
     newcomers = newcomers if len(kb.taxonomy) else newcomers.with_entities(_NEWCOMERS.of(len(kb.entities)), rng)
