@@ -1,5 +1,6 @@
 """Each kernel beside the limit of one core: the same arithmetic on registers alone, or a plain copy of memory."""
 
+import argparse
 from collections.abc import Callable
 from functools import partial
 
@@ -53,6 +54,7 @@ def register_limit(measure: int) -> float:
 
 @torch.no_grad()
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     torch.set_num_threads(1)
     vectors, everyone, rows = torch.randn(ENTITIES, WIDTH), torch.arange(ENTITIES)[None], []
     for name, measure in {"Dot product": DOT, "L1": L1, "Moduli": MODULI, "Sines": SINES}.items():

@@ -6,6 +6,7 @@ OBO is read by obonet, RDF by rdflib, OWL's own syntaxes through py-horned-owl's
 Each of docs/ontologies.md's rules is worked out again here, and counted. Exits 1 if any other edge differs.
 """
 
+import argparse
 import gzip
 import json
 import re
@@ -129,4 +130,6 @@ def main(paths):
 
 
 if __name__ == "__main__":
-    sys.exit(main([Path(name) for name in sys.argv[1:]]))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("files", nargs="+", type=Path)
+    sys.exit(main(parser.parse_args().files))

@@ -213,3 +213,11 @@ def test_lists_keep_their_order_repeats_and_commas(tmp_path):
     assert read_names(tmp_path / "terms.txt") == ["b, c", "term", "b, c"]
     with pytest.raises(InputError, match="line 2"):
         read_queries(write_rows(tmp_path / "queries.tsv", [("a", "r", "?"), ("?", "r", "?")]))
+
+
+@pytest.mark.parametrize("empty", [b"", b"\xef\xbb\xbf"])
+def test_an_empty_file_in_a_folder_gives_no_warning(tmp_path, caplog, empty):
+    (tmp_path / "cg_pairs.train.txt").write_text("otter\tmammal\n")
+    (tmp_path / "oie_triples.train.txt").write_bytes(empty)
+    assert len(taxokg.load(tmp_path).train) == 1
+    assert not [record for record in caplog.records if record.levelname == "WARNING"]

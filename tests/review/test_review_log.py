@@ -171,6 +171,16 @@ def test_update_takes_a_table_of_suggestions_as_a_curator_edits_it(plants):
     )
 
 
+def test_an_unlikely_match_beside_a_parent_makes_no_synonym(plants, caplog):
+    table = suggestions(
+        ("tuber", "is_a", "PX:0000001"), ("tuber", "same_as", "PX:0000003"), ("frond", "same_as", "PX:0000002")
+    )
+    update(plants.folder, table.with_columns(probability=pl.Series([0.9, 0.3, 0.3])))
+    edited = plants.edited()
+    assert [edited.resolver.find(label) for label in ("tuber", "frond")] == ["PX:0000006", "PX:0000002"]
+    assert "'tuber' is more likely new" in caplog.text
+
+
 def test_a_label_that_was_edited_without_its_id_is_refused(plants):
     with pytest.raises(InputError, match="tail_label says 'root'"):
         update(plants.folder, suggestions(("tuber", "is_a", "PX:0000002", "tuber", "root")))

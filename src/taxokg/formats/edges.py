@@ -6,11 +6,9 @@ from collections.abc import Iterable, Mapping
 import polars as pl
 
 from taxokg.formats.tables.rows import refuse
-from taxokg.kb.graph import KnowledgeBase
+from taxokg.kb.graph import Edge, KnowledgeBase
 
 log = logging.getLogger("taxokg")
-
-Edge = tuple[str, str, str]
 
 
 def distinct_edges(table: pl.DataFrame, source: object) -> KnowledgeBase:

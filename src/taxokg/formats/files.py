@@ -1,5 +1,6 @@
 """A file's bytes or text, within the limits on size."""
 
+import codecs
 import gzip
 import logging
 import zlib
@@ -13,6 +14,7 @@ MOST_BYTES = 2**31
 MOST_EXPANSION = 200  # times a file's size. Real tables and RDF compress by 5 to 50 times.
 ALWAYS_ALLOWED = 2**26
 _BLOCK = 2**24
+_WITHOUT_TEXT = (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def is_gzipped(path: Path) -> bool:
@@ -72,11 +74,15 @@ def decoded(raw: bytes, path: Path, encoding: str | None) -> tuple[str, str]:
 
     if encoding:
         return _decoded_as(raw, path, encoding).removeprefix("\ufeff"), encoding
-    found = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"])
-    if not found.unicode_markup:
+    if raw in _WITHOUT_TEXT:  # Beautiful Soup would warn that it could not decode them
         return "", "utf-8"
+    found = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"])
     codec = found.original_encoding or ""
-    if found.contains_replacement_characters or not codec.startswith(("utf", "windows-1252")):
+    if (
+        not found.unicode_markup
+        or found.contains_replacement_characters
+        or not codec.startswith(("utf", "windows-1252"))
+    ):
         raise InputError(f"{path}: is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8, or give --encoding.")
     return found.unicode_markup, codec
 

@@ -106,8 +106,9 @@ def _write_added(edited: EditedKB, whole: KnowledgeBase, totals: Counts, path: P
     if not edited.added:
         raise InputError("No new edge has been accepted yet. Review some, or export with --with-kb or --changes.")
     if totals.removed_edges or totals.changed_terms:
-        message = "This file cannot show the %d edge(s) that you removed, or the %d term(s) that you changed."
-        log.warning(f"{message} --with-kb and --changes can.", totals.removed_edges, totals.changed_terms)
+        unshown = {"edge(s) that you removed": totals.removed_edges, "term(s) that you changed": totals.changed_terms}
+        listed = ", or ".join(f"the {count:,} {what}" for what, count in unshown.items() if count)
+        log.warning("This file cannot show %s. --with-kb and --changes can.", listed)
     kb = whole.only(whole.rows(edited.added))
     new = {name for name in edited.new_entities() if edited.entities.texts[name] != (name, NO_DETAILS)}
     if new and ending(path) in TABLES and ending(path) != ".xlsx":  # a workbook has a sheet of terms

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +24,7 @@ from taxokg.formats.tables.writing import TABLES
 from taxokg.kb import edits, taxonomy
 from taxokg.kb.edits import SAME_AS, SAME_RELATION_AS, AddTerm
 from taxokg.kb.graph import IS_A_ID, Edge, KnowledgeBase
+from taxokg.kb.spellings import means_is_a
 from taxokg.kb.vocabulary import NO_DETAILS, NearMissError
 from taxokg.review.drafting import ActionDraft
 from taxokg.review.ids import is_global_id
@@ -33,6 +35,7 @@ Similar = Literal["refuse", "same", "new"]  # what becomes of a name that is a k
 Records = list[tuple[int, dict[str, str]]]  # each row's line, and its cells by header
 
 _SUGGESTION_COLUMNS = {"head_label", "tail_label", "definition", "synonyms", "children"}
+_BELOW_A_HALF = r"0[.,][0-4]"
 _SHOWN = 5
 
 
@@ -67,7 +70,7 @@ def _suggestion_records(source: Any, reading: Reading) -> Records | None:
 def _add_suggestions(draft: ActionDraft, records: Records, source: object) -> int:
     """Accept each row that the curator has kept. Returns how many had been rejected before, and are left out."""
     draft.expect(_requests(records))
-    left_out = 0
+    records, left_out = _without_unlikely_matches(records, source), 0
 
     def order(record: tuple[int, dict[str, str]]) -> bool:
         return record[1]["relation"] not in (SAME_AS, SAME_RELATION_AS)  # other rows may name a term that these settle
@@ -93,6 +96,20 @@ def _add_suggestions(draft: ActionDraft, records: Records, source: object) -> in
         except InputError as error:
             raise InputError(f"{source}, line {line}: {error}") from error
     return left_out
+
+
+def _without_unlikely_matches(records: Records, source: object) -> Records:
+    """A request that has both a parent and an unlikely `same_as` left in the table is a new term, not a synonym."""
+    placed = {cells["head"] for _, cells in records if cells["head"] and means_is_a(cells["relation"])}
+    kept = []
+    for line, cells in records:
+        is_unlikely = re.match(_BELOW_A_HALF, cells.get("probability", ""))
+        if cells["relation"] == SAME_AS and cells["head"] in placed and is_unlikely:
+            message = "%s, line %d: left out, as %r is more likely new. If it is not, delete its is_a rows."
+            log.warning(message, source, line, cells.get("head_label") or cells["head"])
+        else:
+            kept.append((line, cells))
+    return kept
 
 
 def _is_known_to_be_same(draft: ActionDraft, edge: Edge, label: str) -> bool:
