@@ -68,7 +68,7 @@ def _texts(names: Vocabulary) -> pl.DataFrame:
     labels = [(entity, label, True) for entity, label in zip(names.ids, names.labels, strict=True)]
     synonyms = [(entity, text, False) for entity, details in names.details.items() for text in details.synonyms]
     schema = {"id": pl.String, "text": pl.String, "is_label": pl.Boolean}
-    table = pl.DataFrame([*labels, *synonyms], schema=schema, orient="row")  # type: ignore[arg-type]
+    table = pl.DataFrame([*labels, *synonyms], schema=schema, orient="row")
     return table.with_columns(pl.col("text").str.to_lowercase())
 
 
