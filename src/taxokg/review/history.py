@@ -108,6 +108,8 @@ def describe(edited: EditedKB, edit: Edit, basis: Basis) -> str:
     fields = vars(edits.renamed(edit, labels)).copy()
     if isinstance(edit, edits.EdgeEdit):
         fields["relation"] = "is a" if edit.relation == edited.is_a else label(edit.relation, True)
+    if isinstance(edit, edits.AddSynonym) and edit.request and edit.text == label(edit.term, edit.is_relation):
+        return f"Record that the request “{edit.text}” exists already"
     return _WORDS[edit.op].format(**fields)
 
 

@@ -167,6 +167,7 @@ def test_a_label_in_use_is_asked_about_and_leaves_the_other_term_alone(browser, 
     [new] = edited.new_entities()
     assert (edited.term(new).label, edited.parents(new), edited.parents("s8")) == ("Sneakers", ["s10"], ["s7"])
     assert set(edited.parents("s3")) == {"s2", "s10"}
+    assert Workspace(folder).describe(2).startswith("Record that the request “T-Shirts” exists already; Add")
 
 
 def ask(page, label, *facts):

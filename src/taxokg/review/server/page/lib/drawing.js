@@ -106,10 +106,12 @@ export function neighbourhood(centre, suggestions, dashed = "Suggested") {
     nodes,
     node(centre, middleX, middleY, "centre"),
   );
+  const frame = h("div", { tabindex: -1 }, picture);
+  requestAnimationFrame(() => (frame.scrollLeft = (frame.scrollWidth - frame.clientWidth) / 2)); // on a narrow screen
   const legend = [h("span.known", "Known"), h("span.accepted", "Accepted"), h("span.suggested", dashed)];
   return h(
     "figure.neighbourhood",
-    h("div", { tabindex: -1 }, picture),
+    frame,
     h("figcaption.muted", legend, total > shown + 1 && h("i", `${shown} of ${number(total)} edges drawn`)),
   );
 }
