@@ -8,6 +8,7 @@ from reviewing import counting_model
 
 from taxokg import InputError
 from taxokg.review.server import browsing
+from taxokg.review.server.search import search
 from taxokg.review.store import FILE, VERSION
 from taxokg.review.workspace import Workspace
 
@@ -109,8 +110,8 @@ def test_the_tree_reaches_cycles_and_comes_in_pages(tmp_path):
 def test_search_and_the_entity_view_follow_decisions(space):
     space.decide(accept=[("sea otter", "is_a", "otter"), ("otter", "likes", "potter")], reject=[ROWS[3]])
     graph = graph_of(space)
-    assert [hit.id for hit in browsing.search(graph, "OTTER", 10)] == ["otter", "sea otter", "potter"]
-    assert browsing.search(graph, ".*", 10) == []
+    assert search(graph, "OTTER", 10) == ["otter", "sea otter", "potter"]
+    assert search(graph, ".*", 10) == []
     assert {link.edge: link.accepted for link in browsing.entity(graph, "otter").edges} == {
         ROWS[0]: False,
         ("sea otter", "is_a", "otter"): True,

@@ -24,7 +24,7 @@ from paging import (
 from paging import browser as browser
 from paging import model_of as model_of
 from playwright.sync_api import expect
-from reviewing import MARKUP
+from reviewing import MARKUP, counting_model
 
 from taxokg.review.workspace import Workspace
 
@@ -215,3 +215,11 @@ def test_a_slow_answer_leaves_the_focus_in_the_form(browser, model_of):
         expect(page.get_by_label("Term", exact=True)).to_have_value("pepo and rind")
         expect(title(page)).to_have_count(0)
     assert Workspace(folder).revision() == 0
+
+
+def test_a_model_without_probabilities_places_requests_too(browser, tmp_path):
+    folder = counting_model([("leaf", "is_a", "organ"), ("root", "is_a", "organ")], tmp_path / "model")
+    with opened(browser, folder, terms=["twig"]) as page:
+        expect(page.get_by_role("radiogroup", name="Best parents")).to_have_text("1organTop level")
+        press(page, "b", "a")
+    assert changes(folder) == ({("twig", "organ")}, set())
