@@ -28,14 +28,14 @@ class Comparison:
     ) -> None:
         self.left, self.right, self.pairs = left, right, pairs
         self.reading: Reading = "meaning" if phrases.has_meaning else "spelling"
-        self.surroundings: tuple[Surroundings, Surroundings] | None = None
+        self.groups: tuple[Ints, Ints] | None = None  # by which the neighbours of each side were compared
         self.features, self.closest_names = text_features(left, right, pairs, phrases, corpus or right)
         # A request's answer must not depend on the other requests, so they are no rivals for a term.
         self.features |= rival_features(self.features, pairs, left is right, with_right=use != "requests")
         self.features[f"for_{use}"] = np.ones(len(pairs), np.float32)
 
     def look_at_edges(self, left: Surroundings, right: Surroundings) -> None:
-        self.surroundings = left, right
+        self.groups = left.groups, right.groups
         self.features |= graph_features(left, right, self.pairs)
 
     def probabilities(self, output: int = SAME) -> Reals:

@@ -146,11 +146,11 @@ def _taxonomy(pair: _Pair) -> Statement:
 
 def _in_common(pair: _Pair, is_a: bool) -> tuple[list[str], list[Edge]]:
     """The labels of a few neighbours that both have, and the edges to them."""
-    if pair.comparison.surroundings is None:
+    if pair.comparison.groups is None:
         return [], []
     first, second = (
-        _edges_by_group(side, term, around.groups, is_a)
-        for side, term, around in zip(pair.sides, pair.terms, pair.comparison.surroundings, strict=True)
+        _edges_by_group(side, term, groups, is_a)
+        for side, term, groups in zip(pair.sides, pair.terms, pair.comparison.groups, strict=True)
     )
     shared = [group for group in second if group in first][:_EXAMPLES]
     edges = [
