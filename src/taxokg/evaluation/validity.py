@@ -8,11 +8,12 @@ import polars as pl
 
 from taxokg.errors import InputError
 from taxokg.evaluation.protocol import Report, TopAnswers, answer_rows
-from taxokg.formats.tables.delimited import read_delimited
+from taxokg.formats.tables.delimited import guarded, read_delimited
 from taxokg.formats.tables.rows import refuse
 from taxokg.kb.adjacency import oriented
 from taxokg.kb.graph import KnowledgeBase
 
+_HEADER = ["task", "head", "relation", "tail", "valid"]
 _TASKS = ("concepts", "facts")
 _YES, _NO = ["yes", "y", "1", "true"], ["no", "n", "0", "false"]
 
@@ -22,16 +23,19 @@ def write_sheet(path: Path, kb: KnowledgeBase, tops: list[TopAnswers], queries: 
     rng = np.random.default_rng(seed)
     with path.open("x", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(["task", "head", "relation", "tail", "valid"])
+        writer.writerow(_HEADER)
         for task, sides in zip(_TASKS, (tops[:1], tops[1:]), strict=True):
             chosen = rng.permutation(sum(len(side.queries) for side in sides)) < queries
             edges = [
                 oriented(answer_rows(TopAnswers(side.inverse, side.queries[mask], side.best[mask])), side.inverse)
                 for side, mask in zip(sides, np.split(chosen, [len(sides[0].queries)]), strict=False)
             ]
-            for head, relation, tail in rng.permutation(np.concatenate(edges)):
-                texts = kb.entities.labels[head], kb.relations.labels[relation], kb.entities.labels[tail]
-                writer.writerow([task, *map(_as_text, texts), ""])
+            rows = [
+                (task, kb.entities.labels[head], kb.relations.labels[relation], kb.entities.labels[tail], "")
+                for head, relation, tail in rng.permutation(np.concatenate(edges))
+            ]
+            table = pl.DataFrame(rows, dict.fromkeys(_HEADER, pl.String), orient="row")
+            writer.writerows(table.select(guarded(pl.col(name)).alias(name) for name in _HEADER).rows())
 
 
 def read_validity(path: Path) -> Report:
@@ -60,8 +64,3 @@ def read_validity(path: Path) -> Report:
             "unjudged": len(verdicts) - len(judged),
         }
     return report
-
-
-def _as_text(cell: str) -> str:
-    """An apostrophe keeps a spreadsheet from running the cell as a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
