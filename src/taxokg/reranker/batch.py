@@ -113,10 +113,13 @@ class QueryBatch:
 
     @cached_property
     def has_embedding(self) -> Bools:
-        """For each query, whether the embedding model has a say. An id table knows nothing of a term without edges."""
-        if self.index.embedding is None:
-            return np.zeros(len(self.anchors), bool)
-        return (self.kb.degrees[self.anchors] > 0) | self.index.has_tuned_text
+        """For each query, whether the embedding model has a say.
+
+        An id table knows nothing of a term without edges, and adds nothing to the other features in finding a parent.
+        """
+        if self.index.has_tuned_text:
+            return np.ones(len(self.anchors), bool)
+        return (self.kb.degrees[self.anchors] > 0) & (self.index.embedding is not None and not self.asks_is_a)
 
     @cached_property
     def embedding_scores(self) -> Floats:

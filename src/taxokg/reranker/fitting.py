@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from taxokg.config import Config
+from taxokg.config import checked
 from taxokg.embedding.training.optimizers import Optimizer
 from taxokg.embedding.training.schedule import progress
 from taxokg.reranker.examples import Examples
@@ -14,9 +14,10 @@ from taxokg.reranker.feature_batch import FACT, INSERTION, QUERY_COLUMNS
 from taxokg.reranker.ranker import EMPTY, Ranker, RankerOutput
 
 _BATCH, _WARM_UP_STEPS = 64, 20
+_ADAMW = checked({"optimizer": "adamw", "layer_rate": 1, "weight_decay": 0.1, "device": "cpu"})
 _LEVELLING = 0.2
 _ODDS_WEIGHT, _GAP_WEIGHT = 0.2, 0.2
-_MOST_REPEATS = 2
+_TAXONOMY_REPEATS, _EMBEDDING_REPEATS = 4, 2  # at most
 _RATE_AN_EXAMPLE, _LOWEST_RATE, _HIGHEST_RATE = 6e-7, 0.001, 0.007
 
 
@@ -32,7 +33,7 @@ def fit(
     rows = _balanced(examples)
     steps = max(int(passes * len(rows) / _BATCH), 1)
     order = torch.cat([rows[torch.randperm(len(rows))] for _ in range(steps * _BATCH // len(rows) + 1)])
-    optimizer = Optimizer(ranker, Config(optimizer="adamw", layer_rate=1, weight_decay=0.1, device="cpu"))
+    optimizer = Optimizer(ranker, _ADAMW)
     ranker.train()
     started = time.monotonic()
     for step in range(steps):
@@ -50,9 +51,9 @@ def _balanced(examples: Examples) -> Tensor:
     """Rows to draw from. Queries about the taxonomy, and those with embedding scores, repeat where they are few."""
     rows = torch.arange(len(examples))
     has_embedding = examples.batch.query_features[:, QUERY_COLUMNS.index("has embedding")] > 0
-    for is_wanted in (examples.batch.kinds != FACT, has_embedding):
+    for is_wanted, most in ((examples.batch.kinds != FACT, _TAXONOMY_REPEATS), (has_embedding, _EMBEDDING_REPEATS)):
         wanted = rows[is_wanted[rows]]
-        rows = torch.cat([rows, *[wanted] * min((len(rows) - len(wanted)) // max(len(wanted), 1), _MOST_REPEATS)])
+        rows = torch.cat([rows, *[wanted] * min((len(rows) - len(wanted)) // max(len(wanted), 1), most)])
     return rows
 
 

@@ -29,6 +29,7 @@ class Size(NamedTuple):
 # Terms and facts: for validation, kept from the embedding model, and asked without its scores.
 _VALIDATION = Size(0.08, 600), Size(0.1, 2000)
 _UNLEARNED = Size(0.12, 1200), Size(0.1, 14_000)
+_UNLEARNED_BY_IDS = Size(0, 0), _UNLEARNED[1]
 _LEARNED = Size(1, 4000), Size(1, 16_000)
 _LEARNED_BESIDE_TEXT = Size(0.05, 100), Size(1, 4000)
 _NEWCOMERS = Size(0.3, 1200)
@@ -56,7 +57,7 @@ class Split(NamedTuple):
         if valid is not data.valid or not len(valid):
             validation = _held_out(data.train, _VALIDATION, rng)
             train, valid = validation.rest(whole_terms), data.train.only(validation.edges())
-        unlearned = _held_out(train, _UNLEARNED, rng)
+        unlearned = _held_out(train, _UNLEARNED if whole_terms else _UNLEARNED_BY_IDS, rng)
         return cls(data.train, train, unlearned.rest(whole_terms), valid, validation, unlearned)
 
 
@@ -74,8 +75,8 @@ def _count_terms(kb: KnowledgeBase) -> int:
 def training_examples(split: Split, network: Network) -> Iterator[Examples]:
     """Examples as serving has them. The first come from edges that the embedding model has not seen.
 
-    Doubting a known edge has to do without that model, as does a new term beside an id table. The other edges give
-    the examples for these.
+    Doubting a known edge has to do without that model, as do parents and new terms beside an id table. The other
+    edges give the examples for these.
     """
     rng, kb, has_text = np.random.default_rng([network.config.seed, 2]), split.train, network.config.encoder == "text"
     unlearned = folds(split.unlearned, rng, release_passes=3 if has_text else 0, gaps=True)

@@ -10,7 +10,7 @@ from taxokg.reranker.family import Explanation, Family
 from taxokg.reranker.index import GraphIndex
 
 _LOWEST = -12.0  # log probability, below which all are alike
-_LEAST_PROBABILITY = 0.02  # to be mentioned
+_LEAST_PROBABILITY = 0.1  # to be mentioned
 _GAIN_FROM = -0.4
 
 

@@ -142,7 +142,7 @@ def _relation_words(index: GraphIndex) -> Ints:
 def compute(batch: QueryBatch, candidates: Ints) -> Floats:
     values = np.zeros((*candidates.shape, len(_COLUMNS)), np.float32)
     if batch.index.text.encoder:  # else the names are ids
-        known = np.append(batch.index.cached(_relation_words), NONE)
+        known: Ints = np.append(batch.index.cached(_relation_words), NONE)
         relation_words = known[np.minimum(batch.relations // 2, len(known) - 1)]
         _compare_all(batch.index.words, relation_words, batch.anchors, candidates, values)
     return _SCALE * values
