@@ -131,5 +131,5 @@ def test_a_disk_that_fills_during_a_save_leaves_the_model_and_the_decisions(fold
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     model, graph = Workspace(folder).state()
-    assert (model.config.dim, graph.added, sorted(folder.iterdir())) == (8, [("wren", "is_a", "bird")], before)
+    assert (model.config.dim, list(graph.added), sorted(folder.iterdir())) == (8, [("wren", "is_a", "bird")], before)
     assert not checkpoint_path(folder).exists()

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, tostring
 
 from taxokg.errors import InputError
 from taxokg.evaluation.metrics import figure_text
-from taxokg.evaluation.placing import placing_tables
+from taxokg.evaluation.placing import placing_sentence, placing_tables
 from taxokg.evaluation.protocol import Report
 from taxokg.formats.output import write_file
 from taxokg.model import Model
@@ -96,7 +96,8 @@ def _placing(figures: dict[str, Any]) -> list[Element]:
         body = (tag("tr", tag("th", first), *(tag("td", cell) for cell in cells)) for first, *cells in rows)
         table = tag("table", tag("tr", *(tag("th", name) for name in header)), *body)
         cards.append(tag("section", tag("h2", title), table, class_="card"))
-    return [tag("div", *tiles, class_="tiles"), tag("div", *cards, class_="panels wide")]
+    summary = tag("p", placing_sentence(figures), class_="muted")
+    return [tag("div", *tiles, class_="tiles"), summary, tag("div", *cards, class_="panels wide")]
 
 
 def _unseen_tile(thresholds: list[dict[str, Any]]) -> Element:

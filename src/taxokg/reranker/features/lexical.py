@@ -124,8 +124,10 @@ def _compare_all(words: Words, relation_words: Ints, anchors: Ints, candidates: 
             if candidate != NONE:
                 starts[place], stops[place] = _compare(words, anchor, candidate, out[row, place, :_SIDE])
                 _compare(words, candidate, anchor, out[row, place, _SIDE:])
-        for place in np.flatnonzero(starts != NONE):
+        for place in range(len(starts)):
             start, stop = starts[place], stops[place]
+            if start == NONE:
+                continue
             # "Part of a root nodule" does not speak of a root.
             covers = (starts[:SHORTLIST] <= start) & (stops[:SHORTLIST] >= stop)
             is_whole = not (covers & (stops[:SHORTLIST] - starts[:SHORTLIST] > stop - start)).any()
