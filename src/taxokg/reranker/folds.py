@@ -125,7 +125,7 @@ def _gap_fold(kb: KnowledgeBase, is_term: Bools, is_fact: Bools, number: int, rn
     visible = kb.with_edges(kb.edges[~np.isin(twins, twins[gone])])
 
     parents, facts = kb.edges[gone & is_a], directed(kb.edges[gone & ~is_a])
-    usual = (kb.degrees > 0) & ~kb.obsolete
+    usual = usual_candidates(kb)
     concepts = usual if number % 3 == 1 or not len(kb.facts) else _with_decoys(visible, kb.concepts, rng)
     graph, hidden = visible.adjacency, np.concatenate([parents, facts])
     known = np.column_stack([graph.owners, graph.relations])
